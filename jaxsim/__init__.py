@@ -1,0 +1,53 @@
+"""Fast sweeps of two models of human cooperation, on JAX.
+
+Names load on first use, so that `jaxsim --help` does not wait for JAX, nor a user of `step` for xarray.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Dictator": "models.dictator",
+    "InputError": "errors",
+    "JaxsimWarning": "errors",
+    "Model": "models.base",
+    "Network": "models.network",
+    "PAPER_GRID": "models.dictator",
+    "PublicGoods": "models.public_goods",
+    "load": "sweeps.files",
+    "parameter": "models.parameters",
+    "result": "models.results",
+    "run_key": "sweeps.runner",
+    "save": "sweeps.files",
+    "sweep": "sweeps.api",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from jaxsim.errors import InputError as InputError
+    from jaxsim.errors import JaxsimWarning as JaxsimWarning
+    from jaxsim.models.base import Model as Model
+    from jaxsim.models.dictator import PAPER_GRID as PAPER_GRID
+    from jaxsim.models.dictator import Dictator as Dictator
+    from jaxsim.models.network import Network as Network
+    from jaxsim.models.parameters import parameter as parameter
+    from jaxsim.models.public_goods import PublicGoods as PublicGoods
+    from jaxsim.models.results import result as result
+    from jaxsim.sweeps.api import sweep as sweep
+    from jaxsim.sweeps.files import load as load
+    from jaxsim.sweeps.files import save as save
+    from jaxsim.sweeps.runner import run_key as run_key
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("draws", "plot"):
+        return importlib.import_module(f"jaxsim.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jaxsim' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"jaxsim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "draws", "plot"]
