@@ -1,0 +1,116 @@
+"""How a model declares its fields, and how their values are checked."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from jaxsim.errors import InputError
+
+# number: a traced float. weights: a traced vector. data: traced arrays that all runs of a sweep share.
+# count, flag, setting: static, so each value compiles anew.
+Kind = Literal["number", "weights", "data", "count", "flag", "setting"]
+
+# Sums and products of values in this range stay far from float32's overflow and underflow.
+LARGEST, SMALLEST = 1e15, 1e-15
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameter:
+    """What is known about one field of a model."""
+
+    kind: Kind
+    meaning: str = ""
+    low: float = -math.inf
+    high: float = math.inf
+    allow_inf: bool = False
+    optional: bool = False
+    convert: Callable[[Any], Any] | None = None
+
+    @property
+    def static(self) -> bool:
+        return self.kind in ("count", "flag", "setting")
+
+    @property
+    def scalar(self) -> bool:
+        return self.kind in ("number", "count", "flag")
+
+    @property
+    def allowed(self) -> str:
+        """The valid values in words, or nothing where `meaning` has to give them."""
+        if self.kind == "flag":
+            return "true or false"
+        if self.kind == "count":
+            return f"a whole number from {max(self.low, -LARGEST):,.0f} to {min(self.high, LARGEST):,.0f}"
+        if self.kind in ("number", "weights"):
+            span = f"from {max(self.low, -LARGEST):g} to {min(self.high, LARGEST):g}"
+            return span + (", or inf" if self.allow_inf else "")
+        return ""
+
+    def checked(self, name: str, value: Any) -> Any:
+        """Return the value in its standard type, or refuse it. Traced values pass unchecked."""
+        if value is None and self.optional:
+            return None
+        if self.convert:
+            return self.convert(value)
+        if self.static and is_traced(value):
+            raise InputError(f"{name} sets shapes or structure, so it cannot be traced; pass a Python value")
+        if self.kind in ("number", "weights"):
+            return self._checked_floats(name, value)
+        if self.kind == "flag":
+            if not isinstance(value, numbers.Real | np.bool_) or value not in (0, 1):
+                raise self._refusal(name, value)
+            return bool(value)
+        if self.kind == "count":
+            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+            if not is_number or not self._in_range(value) or value != int(value):
+                raise self._refusal(name, value)
+            return int(value)
+        return value
+
+    def _checked_floats(self, name: str, value: Any) -> Any:
+        if is_traced(value):
+            return jax.numpy.asarray(value)
+        array = np.asarray(value)
+        if array.dtype.kind not in "iuf" and not isinstance(value, numbers.Real):
+            raise InputError(f"{name} must be numeric, {self.allowed}; got {value!r}".replace("\n", ""))
+        array = array.astype(float)
+        if not (valid := self._in_range(array)).all():
+            raise self._refusal(name, array[~valid].flat[0])
+        if array.ndim == 0:
+            return float(array)
+        return tuple(array.tolist()) if self.kind == "weights" and array.ndim == 1 else array
+
+    def _in_range(self, value: Any) -> Any:
+        finite = (value >= max(self.low, -LARGEST)) & (value <= min(self.high, LARGEST))
+        return finite | (self.allow_inf & (value == math.inf))
+
+    def _refusal(self, name: str, value: Any) -> InputError:
+        shown = f"{value:.10g}" if isinstance(value, float) else str(value)
+        return InputError(f"{name} must be {self.allowed}; got {shown}")
+
+
+def parameter(default: Any, meaning: str = "", *, kind: Kind | None = None, **limits: Any) -> Any:
+    """Declare a model's field with its meaning and its range (`low`, `high`, `allow_inf`).
+
+    The kind follows from the annotation: a `float` is traced and swept without compiling, while an `int`
+    or a `bool` is static.
+    """
+    declared = {"meaning": meaning, "optional": default is None, **limits} | ({"kind": kind} if kind else {})
+    return dataclasses.field(default=default, metadata={"jaxsim": declared})
+
+
+def describe(field: dataclasses.Field[Any]) -> Parameter:
+    """Read a dataclass field, whether or not `parameter` declared it."""
+    annotation = field.type.__name__ if isinstance(field.type, type) else str(field.type)
+    kinds: dict[str, Kind] = {"float": "number", "int": "count", "bool": "flag", "Array": "data"}
+    kind = kinds.get(annotation.removesuffix(" | None").rpartition(".")[2], "setting")
+    return Parameter(**{"kind": kind, "optional": field.default is None, **field.metadata.get("jaxsim", {})})
+
+
+def is_traced(*values: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
