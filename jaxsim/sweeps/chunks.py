@@ -1,0 +1,61 @@
+"""How many runs go into one compiled call, and how they are laid out."""
+
+import math
+from typing import NamedTuple
+
+from jaxsim.sweeps.runner import Shapes
+
+_VECTOR = 32  # with fewer lanes, XLA's CPU kernels take longer for a row, not less
+_FEW_CELLS = 5  # up to here, drawing anew for each cell is cheaper than padding to `_VECTOR` lanes
+_SMALL_STATE = 256
+
+
+class _Budget(NamedTuple):
+    """Sizes in elements of the state's largest array, times runs."""
+
+    chunk: int  # enough work to hide the cost of a call and of each kernel in it
+    wide_row: int  # a row grows past `_VECTOR` lanes only within this
+    row: int  # past this, a row would take too much memory to share draws at all
+    result_bytes: int
+
+
+_CPU = _Budget(chunk=2**14, wide_row=2**18, row=2**23, result_bytes=2**24)
+_ACCELERATOR = _Budget(chunk=2**24, wide_row=2**24, row=2**26, result_bytes=2**27)
+
+
+class ChunkShape(NamedTuple):
+    rows: int
+    lanes: int
+
+
+def chunk_shape(
+    shapes: Shapes,
+    cells: int,
+    replications: int,
+    *,
+    can_share: bool,
+    splits_draws: bool,
+    workers: int,
+    on_cpu: bool,
+) -> ChunkShape:
+    """Choose from few shapes, so that sweeps of similar size reuse one compilation."""
+    budget = _CPU if on_cpu else _ACCELERATOR
+    size = shapes.largest_state
+    result_bytes = sum(result.size * result.dtype.itemsize for result in shapes.results.values())
+    most_runs = max(1, budget.result_bytes // max(1, result_bytes))
+
+    # A small state whose draws depend on it has little to share, and vectorises best along the rows.
+    worth_sharing = can_share and cells > _FEW_CELLS and (splits_draws or size > _SMALL_STATE)
+    lanes = 1
+    if worth_sharing and size * _VECTOR <= budget.row and most_runs >= _VECTOR:
+        vectors = math.ceil(cells / _VECTOR)
+        widest = min(
+            4, budget.wide_row // (size * _VECTOR), most_runs // _VECTOR, vectors * replications // workers
+        )
+        lanes = _VECTOR * math.ceil(vectors / math.ceil(vectors / max(1, widest)))
+
+    rows = 2 ** int(math.log2(max(1, min(budget.chunk // (size * lanes), most_runs // lanes))))
+    rows_per_worker = math.ceil(math.ceil(cells / lanes) * replications / workers)
+    while rows > rows_per_worker:
+        rows = max(1, rows // 4)
+    return ChunkShape(rows, lanes)

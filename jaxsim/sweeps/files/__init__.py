@@ -1,0 +1,36 @@
+"""Saving and loading sweeps. A path's ending picks the format."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from jaxsim.errors import InputError
+from jaxsim.paths import PathLike, replacing
+from jaxsim.sweeps.files import netcdf, tidy
+from jaxsim.sweeps.provenance import check_format
+
+FORMATS = {".nc": netcdf, ".csv": tidy}
+
+
+def format_of(path: Path) -> str:
+    if (ending := path.suffix.lower()) not in FORMATS:
+        raise InputError(f"{path} must end in {' or '.join(FORMATS)}")
+    return ending
+
+
+def save(runs: xr.Dataset, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write runs as netCDF (`.nc`) or as one tidy table (`.csv`), which warns of results it leaves out."""
+    path = Path(path).expanduser()
+    file_format = FORMATS[format_of(path)]
+    with replacing(path, overwrite) as draft:
+        file_format.write(runs, draft)
+
+
+def load(path: PathLike) -> xr.Dataset:
+    """Open a saved sweep."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    runs = FORMATS[format_of(path)].read(path)
+    check_format(runs.attrs, path)
+    return runs
