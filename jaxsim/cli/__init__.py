@@ -1,0 +1,49 @@
+"""The `jaxsim` command. Commands import the package only once they run, so that `--help` is quick."""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+import jaxsim
+from jaxsim.cli import commands
+from jaxsim.cli.fields_help import WithFields
+from jaxsim.errors import InputError
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for _module in pkgutil.iter_modules(commands.__path__):
+    _command = getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name)
+    app.command(cls=WithFields if "settings" in _command.__annotations__ else None)(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Fast sweeps of two models of human cooperation: a public goods game and a dictator game."""
+    if version or context.invoked_subcommand is None:
+        print(jaxsim.__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+        try:
+            sys.exit(app(arguments, prog_name="jaxsim", standalone_mode=False) or 0)
+        except typer.TyperException as error:
+            _fail(error.format_message(), 2)
+        except InputError as error:
+            _fail(error, 2)
+        except OSError as error:
+            _fail(error, 1)
+
+
+def _fail(cause: object, status: int) -> NoReturn:
+    print("error:", *str(cause).split(), file=sys.stderr)
+    sys.exit(status)

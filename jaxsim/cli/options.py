@@ -1,0 +1,60 @@
+"""The options that several commands share, and the model that they describe."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxsim.cli import values
+from jaxsim.errors import InputError
+
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="dictator, public-goods, or module:Class.")]
+Preset = Annotated[str | None, typer.Option(metavar="A|B|C|D", help="Start from a public goods preset.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Fix a field, as in agents=1000 or w_emp_neg=2/3."),
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="From 0 to 4294967295.")]
+Record = Annotated[list[str] | None, typer.Option(metavar="RESULT", help="Add a result to the default ones.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+
+
+def names(texts: list[str] | None) -> list[str]:
+    """The names of a repeatable option, which may also be separated by commas."""
+    return [name for text in texts or () for name in text.replace(",", " ").split()]
+
+
+def model_class(name: str) -> Any:
+    from jaxsim.sweeps.provenance import find_model
+
+    if ":" in name:
+        sys.path.insert(0, str(Path.cwd()))  # as `python -m` does, so that a model beside the user is found
+    return find_model(name)
+
+
+def build_model(
+    name: str, preset: str | None, settings: list[str] | None, varied: Mapping[str, Any] | None = None
+) -> Any:
+    """Apply `--preset` and `--set`. `varied` has a value of each varied field: its default may not fit."""
+    kind, varied = model_class(name), varied or {}
+    texts = values.assignments("--set", settings)
+    if both := [field for field in texts if field in varied]:
+        raise InputError(f"{both[0]} is both set and varied")
+    kind.require_fields(texts)
+    parameters = kind.parameters()
+    fields = {
+        field: value for field, value in varied.items() if field in parameters and parameters[field].scalar
+    }
+    for field, text in texts.items():
+        if parameters[field].scalar:
+            fields[field] = values.value(field, text)
+        else:
+            is_list = parameters[field].kind == "weights" or "," in text or ":" in text
+            fields[field] = tuple(values.axis(field, text)) if is_list else text
+    if preset is None:
+        return kind(**fields)
+    if not hasattr(kind, "preset"):
+        raise InputError(f"{name} has no presets")
+    return kind.preset(preset.upper(), **fields)
