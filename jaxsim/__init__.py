@@ -16,6 +16,12 @@ _HOMES = {
     "Network": "models.network",
     "PAPER_GRID": "models.dictator",
     "PublicGoods": "models.public_goods",
+    "cluster": "analysis.clusters",
+    "earnings": "analysis.payoffs",
+    "fit": "analysis.fitting",
+    "log_likelihood": "analysis.likelihood",
+    "read_contributions": "analysis.experiments",
+    "read_donations": "analysis.experiments",
     "load": "sweeps.files",
     "parameter": "models.parameters",
     "result": "models.results",
@@ -26,6 +32,12 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from jaxsim.analysis.clusters import cluster as cluster
+    from jaxsim.analysis.experiments import read_contributions as read_contributions
+    from jaxsim.analysis.experiments import read_donations as read_donations
+    from jaxsim.analysis.fitting import fit as fit
+    from jaxsim.analysis.likelihood import log_likelihood as log_likelihood
+    from jaxsim.analysis.payoffs import earnings as earnings
     from jaxsim.errors import InputError as InputError
     from jaxsim.errors import JaxsimWarning as JaxsimWarning
     from jaxsim.models.base import Model as Model

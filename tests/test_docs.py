@@ -28,7 +28,8 @@ def program_of(page):
             for line in code.replace("\\\n", " ").splitlines():
                 command, *arguments = shlex.split(line, comments=True) or [""]
                 if command in ("jaxsim", "scripts/run"):
-                    yield f"__import__('subprocess').check_call({[sys.executable, '-m', 'jaxsim', *arguments]})"
+                    call = [sys.executable, "-m", "jaxsim", *arguments]
+                    yield f"__import__('subprocess').check_call({call})"
 
 
 @pytest.mark.parametrize(

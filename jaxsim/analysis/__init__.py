@@ -1,0 +1,1 @@
+"""Thin layers over sweeps: clusters, sensitivity, and fits to experiments."""
