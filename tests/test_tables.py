@@ -1,0 +1,183 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxsim import InputError
+from jaxsim.tables import read_edges, read_table, to_labels, to_numbers, write_table
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="t.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("id,free_riders\na,0.5\nb,2\n", [2, 3]),
+        ("\ufeffid,free_riders\r\na,0.5\r\nb,2", [2, 3]),
+        ("id,free_riders\ra,0.5\rb,2\r", [2, 3]),
+        ("id;free_riders\na;0,5\nb;2\n", [2, 3]),
+        ("sep=;\nid;free_riders\na;0,5\nb;2\n", [3, 4]),
+        ('id,free_riders\na,"0,5"\nb,2\n', [2, 3]),
+        ("id\tfree_riders\na\t0,5\nb\t2\n", [2, 3]),
+        (" ID , Free Riders \n a , 1/2 \n b , 2 \n", [2, 3]),
+        ("Lab, May 2024, all free riders\n\nid,free_riders\n\na,0.5\n,\n  \nb,2\n\n", [5, 8]),
+        ('"A title\nof two lines",\nid,free_riders\na,0.5\nb,2\n', [3, 4]),
+        ("id,free_riders\na,0.5,\nb,2,\n", [2, 3]),
+        ('"","id","free.riders"\n"1","a",0.5\n"2","b",2\n', [2, 3]),
+        ('"id" "free.riders"\n"1" "a" 0.5\n"2" "b" 2\n', [2, 3]),
+        ('"id"\t"free.riders"\n"1"\t"a"\t0.5\n"2"\t"b"\t2\n', [2, 3]),
+    ],
+)
+@pytest.mark.parametrize("how", ["columns", "known"])
+def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, text, rows, how):
+    table = read_table(saved(text), **{how: ["id", "free_riders"]})
+    assert list(table) == ["id", "free_riders"]
+    assert table.index.tolist() == rows
+    assert list(to_labels(table, "id")) == ["a", "b"]
+    assert to_numbers(table, "free_riders").tolist() == [0.5, 2]
+
+
+@pytest.mark.parametrize(
+    "text", ["memory\n0,5\n2\n", "Values of memory\nMemory\n0,5\n\n2\n", 'memory\n"0,5"\n2']
+)
+def test_one_column_may_have_decimal_commas(saved, text):
+    assert to_numbers(read_table(saved(text), known=["memory", "tremble"]), "memory").tolist() == [0.5, 2]
+
+
+@pytest.mark.parametrize("text", ["memroy,other\n1,2\n", "Title\nmemroy;other\n1,5;2\n2,5;3\n"])
+def test_unknown_columns_keep_their_header(saved, text):
+    assert list(read_table(saved(text), known=["memory"])) == ["memroy", "other"]
+
+
+def test_floats_come_back_exactly_and_as_floats(tmp_path):
+    values = np.random.default_rng(0).normal(size=1000) * 10.0 ** np.linspace(-20, 20, 1000)
+    write_table(pd.DataFrame({"x": values, "n": range(1000)}), tmp_path / "t.csv")
+    table = read_table(tmp_path / "t.csv", ["x"])
+    assert table.dtypes.tolist() == [np.float64, np.int64]
+    assert (table.x == values).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n", "no column 'x'; its columns are a, b"),
+        ("Title\na;b\n1;2\n3;4\n", "its columns are a, b"),
+        ("", "no column 'x'"),
+        ("x,y\n", "no rows of data"),
+        ("x,x\n1,2\n", "column x more than once"),
+        ("x,y\n1,2\n0,5,3\n", "row 3: more cells than the header"),
+        ("x,y\n0,5,3\n1,5,3\n", "row 2: more cells than the header"),
+        ("x,y\n" + "1,2\n" * 300 + "0,5,3\n", "row 302: more cells than the header"),
+        ('x,y\n1,2\n3,"4\n5,6\n', "row 3: a quote opens"),
+        ("x,y\n1,2\n\nten,3\n", "row 4: x is 'ten', which is not a number"),
+        ("x\n1/0\n", "row 2: x is '1/0'"),
+        ("x\n1_0\n", "row 2: x is '1_0'"),
+        ('x,y\n5,1\n"1,250",2\n', "row 3: x is '1,250', which may be a decimal or thousands"),
+        ("x;y\n5;1\n1.250;2\n", "row 3: x is '1.250', which may be"),
+        ("x\n0,5\n1.250\n", "row 3: x is '1.250', which may be"),
+    ],
+)
+def test_refusals_name_the_row_and_the_cause(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        to_numbers(read_table(saved(text), ["x"]), "x")
+
+
+@pytest.mark.parametrize(
+    "text", ["x;y\n1,250;1\n", "x\n1,250\n0,5\n", "x;y\n1.250;1\n0.5;1\n", "x,y\n1.250,1\n"]
+)
+def test_the_file_can_show_that_three_digits_are_decimals(saved, text):
+    assert to_numbers(read_table(saved(text), ["x"]), "x")[0] == 1.25
+
+
+def test_missing_values_are_nan(saved):
+    table = read_table(saved("x,y\n,1\nNA,1\n.,1\n#N/A,1\n0,1\n"), ["x"])
+    np.testing.assert_array_equal(to_numbers(table, "x"), [np.nan] * 4 + [0])
+
+
+def test_labels_keep_their_spelling(saved):
+    table = read_table(saved("x\n1.1\n1.10\n007\n"), ["x"], text=["x"])
+    assert list(to_labels(table, "x")) == ["1.1", "1.10", "007"]
+
+
+def test_another_encoding_must_be_named(saved):
+    path = saved("año,x\n1,2\n", encoding="cp1252")
+    with pytest.raises(InputError, match="not utf-8 text.*--encoding"):
+        read_table(path, ["año"])
+    assert read_table(path, ["año"], encoding="cp1252").x.tolist() == [2]
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.dta", "t.xls"])
+def test_a_damaged_file_is_refused(saved, name):
+    with pytest.raises(InputError, match="cannot read"):
+        read_table(saved("x,y\n1,2\n", name), ["x"])
+
+
+def test_workbooks(tmp_path):
+    path = tmp_path / "t.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="About", index=False)
+        pd.DataFrame({"X ": [1.125, "0,5"], "y": 1}).to_excel(book, sheet_name="May", startrow=2, startcol=1)
+        pd.DataFrame({"x": [7]}).to_excel(book, sheet_name="June", index=False)
+    table = read_table(path, ["x", "y"])
+    assert (table.index.tolist(), to_numbers(table, "x").tolist()) == ([4, 5], [1.125, 0.5])
+    with pytest.raises(InputError, match="sheets May, June"):
+        read_table(path, ["x"])
+    assert read_table(path, ["x"], sheet="June").x.tolist() == [7]
+
+
+def test_stata_labels_are_text_only_where_asked(tmp_path):
+    stored = pd.DataFrame({"role": [1, 2], "gift": [0, 5], "share": np.float32([0.1, np.nan])})
+    labels = {"role": {1: "giver", 2: "taker"}, "gift": {0: "nothing"}}
+    stored.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    table = read_table(tmp_path / "t.dta", ["role", "gift"], text=["role"])
+    assert list(to_labels(table, "role")) == ["giver", "taker"]
+    assert to_numbers(table, "gift").tolist() == [0, 5]
+    np.testing.assert_array_equal(to_numbers(table, "share"), [0.1, np.nan])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1\n1,2\n",
+        "0 1\n1  2\n",
+        "0 1 {}\n1 2 {}\n",
+        "\ufeffone;other\r\n0;1\r\n\r\n1;2\r\n",
+        "# 3 nodes\n0\t1\n1\t2\n",
+        "Friends in May\nSource, Target\n0, 1\n1, 2\n",
+    ],
+)
+def test_edge_lists(saved, text):
+    assert read_edges(saved(text)).to_numpy().tolist() == [["0", "1"], ["1", "2"]]
+
+
+@pytest.mark.parametrize("header", ["", "from,to\n"])
+def test_edges_between_names(saved, header):
+    assert read_edges(saved(header + "a b,c\nc,d\n")).to_numpy().tolist() == [["a b", "c"], ["c", "d"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0,1\n2\n", "row 2: an edge needs two"),
+        ("0 1 0.5\n", "row 1: more than two"),
+        ("0\n1\n", "one column"),
+        ("", "no rows"),
+    ],
+)
+def test_bad_edge_lists(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_edges(saved(text))
+
+
+def test_written_text_is_no_formula_and_replaces_nothing(tmp_path):
+    table = pd.DataFrame({"=who": pd.Categorical(["=1+1", "é"]), "x": [-1, 2]})
+    write_table(table, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8") == "\ufeff'=who,x\n'=1+1,-1\né,2\n"
+    with pytest.raises(InputError, match="already exists"):
+        write_table(table, tmp_path / "t.csv")
