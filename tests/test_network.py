@@ -1,0 +1,65 @@
+import jax
+import networkx as nx
+import numpy as np
+import pytest
+import xarray as xr
+from checks import assert_frequencies, assert_mean
+from scipy import sparse
+
+import jaxsim
+from jaxsim import Dictator, InputError, Network
+
+
+def test_every_form_of_a_graph_gives_the_same_network():
+    edges = [(3, 1), (0, 1), (2, 2), (1, 3)]
+    graph = nx.Graph(edges)
+    expected = Network.from_edges(edges, 4)
+    assert (expected.offsets.tolist(), expected.neighbours[:-1].tolist()) == ([0, 1, 3, 3, 4], [1, 0, 3, 1])
+    for form in (graph, nx.MultiGraph(edges), nx.to_scipy_sparse_array(graph, range(4)), expected.to_json()):
+        assert Dictator(agents=4, peers=1, network=form).network == expected
+
+
+def test_neighbours_are_heard_uniformly_and_the_isolated_hear_nobody():
+    model = Dictator(agents=8, peers=3, network=Network.from_edges([(0, 2), (0, 5), (0, 6), (2, 3)], 8))
+    drawn = jax.jit(jax.vmap(model.draw))(jax.random.split(jax.random.key(0), 4000))
+    heard, listener = np.asarray(drawn.heard).transpose(0, 2, 1), np.asarray(drawn.order)[:, :4]
+    pairs = heard[listener == 0][:, :2] @ [8, 1]
+    neighbours = np.isin(np.arange(8), [2, 5, 6]) * 1.0
+    assert_frequencies(np.bincount(pairs, minlength=64), np.outer(neighbours, neighbours))
+    assert (heard[np.isin(listener, [1, 4, 7])] == -1).all()
+
+
+def test_a_complete_graph_gives_the_default_mean_donation():
+    plain, linked = (
+        jaxsim.sweep(Dictator(agents=400, network=network), replications=300).mean_donation
+        for network in (None, nx.complete_graph(400))
+    )
+    assert_mean(linked - plain, 0)
+
+
+def test_a_grid_on_a_network_equals_its_cells_alone():
+    model = Dictator(agents=60, rounds=20, network=nx.cycle_graph(60))
+    grid = jaxsim.sweep(model, {"w_nor_pos": np.linspace(0, 1, 9)}, replications=2, record=["aspiration"])
+    alone = jaxsim.sweep(model, {"w_nor_pos": [0.5]}, replications=2, record=["aspiration"])
+    xr.testing.assert_allclose(grid.sel(w_nor_pos=[0.5]), alone, atol=1e-6)
+
+
+def test_memory_grows_with_the_edges():
+    ring = sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(10**6, 10**6))
+    assert sum(leaf.nbytes for leaf in jax.tree.leaves(Network.convert(ring))) < 13 * 10**6
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (nx.path_graph(8), "8 nodes, but agents is 6"),
+        (nx.path_graph(6, nx.DiGraph), "undirected"),
+        (sparse.eye_array(6, k=1), "undirected"),
+        (sparse.csr_array(np.full((6, 6), 2)), "unweighted"),
+        (sparse.csr_array((6, 5)), "square"),
+        ([(0, 1)], "SciPy sparse matrix or a NetworkX graph"),
+    ],
+)
+def test_unfit_networks_are_refused(network, message):
+    with pytest.raises(InputError, match=message):
+        Dictator(agents=6, network=network)
