@@ -22,6 +22,11 @@ _HOMES = {
     "log_likelihood": "analysis.likelihood",
     "read_contributions": "analysis.experiments",
     "read_donations": "analysis.experiments",
+    "latin_hypercube": "sweeps.samples",
+    "sobol": "sweeps.samples",
+    "replay": "sweeps.replaying",
+    "status": "sweeps.store.marks",
+    "sensitivity": "analysis.indices",
     "load": "sweeps.files",
     "parameter": "models.parameters",
     "result": "models.results",
@@ -36,6 +41,7 @@ if TYPE_CHECKING:
     from jaxsim.analysis.experiments import read_contributions as read_contributions
     from jaxsim.analysis.experiments import read_donations as read_donations
     from jaxsim.analysis.fitting import fit as fit
+    from jaxsim.analysis.indices import sensitivity as sensitivity
     from jaxsim.analysis.likelihood import log_likelihood as log_likelihood
     from jaxsim.analysis.payoffs import earnings as earnings
     from jaxsim.errors import InputError as InputError
@@ -50,7 +56,11 @@ if TYPE_CHECKING:
     from jaxsim.sweeps.api import sweep as sweep
     from jaxsim.sweeps.files import load as load
     from jaxsim.sweeps.files import save as save
+    from jaxsim.sweeps.replaying import replay as replay
     from jaxsim.sweeps.runner import run_key as run_key
+    from jaxsim.sweeps.samples import latin_hypercube as latin_hypercube
+    from jaxsim.sweeps.samples import sobol as sobol
+    from jaxsim.sweeps.store.marks import status as status
 
 
 def __getattr__(name: str) -> Any:

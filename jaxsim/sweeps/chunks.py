@@ -41,8 +41,7 @@ def chunk_shape(
     """Choose from few shapes, so that sweeps of similar size reuse one compilation."""
     budget = _CPU if on_cpu else _ACCELERATOR
     size = shapes.largest_state
-    result_bytes = sum(result.size * result.dtype.itemsize for result in shapes.results.values())
-    most_runs = max(1, budget.result_bytes // max(1, result_bytes))
+    most_runs = max(1, budget.result_bytes // max(1, shapes.result_bytes))
 
     # A small state whose draws depend on it has little to share, and vectorises best along the rows.
     worth_sharing = can_share and cells > _FEW_CELLS and (splits_draws or size > _SMALL_STATE)

@@ -69,25 +69,28 @@ class Design:
             name for name in self.columns if name in model.parameters() and model.parameters()[name].static
         ]
 
-    def variants(self, model: Model) -> Iterator[dict[str, Any]]:
-        """For each combination of static values: those values, and arrays of the numbers beside them."""
-        static = self.static_names(model)
-        if not static:
-            yield dict(self.columns)
-            return
-        columns = dict(
-            zip(static, np.broadcast_arrays(*(self.columns[name] for name in static)), strict=True)
-        )
-        table = pd.DataFrame({name: values.ravel() for name, values in columns.items()})
-        groups = table.groupby(static, sort=False).indices
-        if len(groups) > MAX_STATIC_VALUES:
+    def variant_numbers(self, model: Model) -> np.ndarray:
+        """Number the combinations of static values from 0, in an array that broadcasts to `shape`."""
+        if not (static := self.static_names(model)):
+            return np.zeros((1,) * len(self.shape), int)
+        columns = np.broadcast_arrays(*(self.columns[name] for name in static))
+        numbers, values = pd.MultiIndex.from_arrays([column.ravel() for column in columns]).factorize()
+        if len(values) > MAX_STATIC_VALUES:
             raise InputError(
-                f"{len(groups):,} values of {' and '.join(static)} would each need compiling; "
+                f"{len(values):,} values of {' and '.join(static)} would each need compiling; "
                 f"the limit is {MAX_STATIC_VALUES:,}"
             )
-        for rows in groups.values():
-            numbers = self.at(rows) if self.dims == ("point",) else self.columns
-            yield numbers | {name: table[name].iloc[rows[0]].item() for name in static}
+        return numbers.reshape(columns[0].shape)
+
+    def variants(self, model: Model, numbers: np.ndarray) -> Iterator[dict[str, Any]]:
+        """For each combination of static values: those values, and arrays of the numbers beside them."""
+        static = self.static_names(model)
+        for number in range(numbers.max() + 1):
+            where = numbers == number
+            columns = self.at(np.flatnonzero(where)) if static and self.dims == ("point",) else self.columns
+            yield columns | {
+                name: np.broadcast_to(self.columns[name], where.shape)[where].item(0) for name in static
+            }
 
 
 def sweepable(model: Model) -> dict[str, tuple[str, int | None]]:

@@ -1,25 +1,24 @@
 """Computing runs on this machine: chunks are handed out to a thread for each core, or to each GPU."""
 
-import itertools
+import collections
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import pandas as pd
-import psutil
 
-from jaxsim.errors import InputError
+from jaxsim.sweeps.blocks import Arrays, Block, Layout
 from jaxsim.sweeps.chunks import ChunkShape, chunk_shape
 from jaxsim.sweeps.design import as_fields
+from jaxsim.sweeps.memory import free_bytes, require_memory
 from jaxsim.sweeps.plan import Plan
+from jaxsim.sweeps.progress import Advance
+from jaxsim.sweeps.provenance import environment
 from jaxsim.sweeps.runner import Program, compile_chunk, fixed_settings, shapes_of, split_fields
-
-Arrays = dict[str, np.ndarray]  # each result, as [points, replications, …]
 
 
 def usable_cores() -> int:
@@ -32,135 +31,139 @@ def usable_devices() -> list[Any]:
     return jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
 
 
-def require_memory(needed: int, what: str, advice: str) -> None:
-    available = psutil.virtual_memory().available
-    if needed > 0.9 * available:
-        raise InputError(
-            f"{what} would take {needed / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB are free; {advice}"
-        )
-
-
-class _Group(NamedTuple):
-    """Points that share their static fields, and so a compiled program."""
+class _Kernel(NamedTuple):
+    """What is compiled for the points that share their static fields."""
 
     program: Program
     shape: ChunkShape
-    places: np.ndarray  # of its points among those asked for
-
-    def chunks(self, replications: int) -> int:
-        return math.ceil(math.ceil(len(self.places) / self.shape.lanes) * replications / self.shape.rows)
 
     def working_bytes(self) -> int:
         shapes = shapes_of(self.program)
-        results = sum(result.size * result.dtype.itemsize for result in shapes.results.values())
-        return self.shape.rows * self.shape.lanes * 4 * (shapes.state_bytes + results)
+        return self.shape.rows * self.shape.lanes * 4 * (shapes.state_bytes + shapes.result_bytes)
 
 
-def compute(
-    plan: Plan,
-    points: np.ndarray,
-    replications: range,
-    advance: Callable[[int], None] = lambda runs: None,
-    cores: int | None = None,
-) -> Arrays:
-    """Run these replications at these points of the plan's design, reporting finished runs to `advance`."""
-    devices = usable_devices()
-    on_cpu = devices[0].platform == "cpu"
-    # A second thread keeps a GPU busy while the first copies results out.
-    threads = max(cores or usable_cores(), len(devices)) if on_cpu else 2 * len(devices)
-    groups = list(_groups(plan, points, len(replications), threads if on_cpu else len(devices), on_cpu))
-    working_bytes = max(group.working_bytes() for group in groups)
-    require_memory(working_bytes, "one run", "record less, or use fewer agents or rounds")
-    threads = min(
-        threads,
-        sum(group.chunks(len(replications)) for group in groups),
-        max(1, psutil.virtual_memory().available // (2 * working_bytes)),
-    )
-    devices = devices[:threads]
+class _Job:
+    """A block under way. Threads take its chunks in turn and fill its arrays."""
 
-    arrays = {
-        name: np.empty((len(points), len(replications), *variable.shape), variable.dtype)
-        for name, variable in plan.variables.items()
-    }
-    unswept, shared = split_fields(plan.model)
-    static = plan.design.static_names(plan.model)
+    def __init__(self, plan: Plan, block: Block, kernels: list[_Kernel]) -> None:
+        self.plan, self.block = plan, block
+        self.arrays = plan.empty_arrays(len(block.points), len(block.replications))
+        variants = plan.variant_at(np.arange(block.points.start, block.points.stop))
+        self.places = {
+            kernels[v]: np.flatnonzero(variants == v) for v in np.flatnonzero(np.bincount(variants))
+        }
+        counts = {kernel: math.ceil(self._rows(kernel) / kernel.shape.rows) for kernel in self.places}
+        self.size = sum(counts.values())
+        self.workers: list[Future[None]] = []
+        self._left = ((kernel, chunk) for kernel, count in counts.items() for chunk in range(count))
+        self._lock = threading.Lock()
 
-    def run(group: _Group, chunk: int, program: Any, data: Any) -> None:
-        rows, lanes = group.shape
+    def _rows(self, kernel: _Kernel) -> int:
+        return math.ceil(len(self.places[kernel]) / kernel.shape.lanes) * len(self.block.replications)
+
+    def take(self) -> tuple[_Kernel, int] | None:
+        with self._lock:
+            return next(self._left, None)
+
+    def run(self, kernel: _Kernel, chunk: int, compiled: Any, data: Any) -> int:
+        """Compute one chunk, and return how many runs it held."""
+        plan, (rows, lanes), members = self.plan, kernel.shape, self.places[kernel]
         # The last chunk is padded with repeats of its last row and lane, so that it needs no new program.
-        all_rows = math.ceil(len(group.places) / lanes) * len(replications)
         wanted_rows = np.arange(chunk * rows, (chunk + 1) * rows)
-        tiles, nth = np.divmod(np.minimum(wanted_rows, all_rows - 1), len(replications))
+        tiles, nth = np.divmod(np.minimum(wanted_rows, self._rows(kernel) - 1), len(self.block.replications))
         cells = tiles[:, None] * lanes + np.arange(lanes)
-        places = group.places[np.minimum(cells, len(group.places) - 1)]
+        places = members[np.minimum(cells, len(members) - 1)]
+        points = self.block.points.start + places
 
-        swept = {name: v for name, v in plan.design.at(points[places]).items() if name not in static}
+        swept = as_fields(plan.model, plan.design.at(points))
         per_run = {}
-        for name, value in (unswept | as_fields(plan.model, swept)).items():
-            per_run[name] = np.empty((rows, *np.shape(unswept[name]), lanes), np.float32)
-            np.moveaxis(per_run[name], -1, 1)[...] = value
+        for name, unswept in split_fields(plan.variants[0])[0].items():
+            per_run[name] = np.empty((rows, *np.shape(unswept), lanes), np.float32)
+            np.moveaxis(per_run[name], -1, 1)[...] = swept.get(name, unswept)
         identities = np.empty((rows, 3), np.uint32)
-        identities[:, 0] = 0 if plan.shared_draws else points[places[:, 0]] + 1
+        identities[:, 0] = 0 if plan.shared_draws else plan.first_point + points[:, 0] + 1
         identities[:, 1] = plan.seed
-        identities[:, 2] = replications.start + nth
+        identities[:, 2] = self.block.replications.start + nth
 
-        for name, values in program(per_run, data, identities).items():
-            arrays[name][places, nth[:, None]] = np.asarray(values)
-        advance(int((cells[wanted_rows < all_rows] < len(group.places)).sum()))
+        for name, values in compiled(per_run, data, identities).items():
+            self.arrays[name][places, nth[:, None]] = np.asarray(values)
+        return int((cells[wanted_rows < self._rows(kernel)] < len(members)).sum())
 
-    tasks = (
-        (index, chunk)
-        for index, group in enumerate(groups)
-        for chunk in range(group.chunks(len(replications)))
-    )
-    lock, stop = threading.Lock(), threading.Event()
+    def finish(self) -> tuple[Block, Arrays]:
+        for worker in as_completed(self.workers):
+            worker.result()
+        return self.block, self.arrays
 
-    def work(device: Any, programs: list[Any]) -> None:
-        with fixed_settings():
-            data = jax.device_put(shared, device)
-            while not stop.is_set():
-                with lock:
-                    task = next(tasks, None)
-                if task is None:
-                    return
-                run(groups[task[0]], task[1], programs[task[0]], data)
 
-    with ThreadPoolExecutor(threads) as pool:
+class ThisMachine:
+    workers = 1
+
+    def __init__(self, cores: int | None = None) -> None:
+        self.devices = usable_devices()
+        self.environment = environment(self.devices[0])
+        self.on_cpu = self.devices[0].platform == "cpu"
+        self.processors = max(len(self.devices), (cores or usable_cores()) if self.on_cpu else 1)
+
+    def compute(
+        self, plan: Plan, layout: Layout, blocks: Iterable[Block], advance: Advance
+    ) -> Generator[tuple[Block, Arrays]]:
+        """Yield blocks in order. The threads go on with later ones while the caller stores each."""
+        kernels = list(self._kernels(plan, layout))
+        working_bytes = max(kernel.working_bytes() for kernel in kernels)
+        require_memory(working_bytes, "one run", "record less, or use fewer agents or rounds")
+        # A second thread keeps a GPU busy while the first copies results out.
+        threads = min(
+            self.processors * (1 if self.on_cpu else 2), max(1, free_bytes() // (2 * working_bytes))
+        )
+        compiled: dict[tuple[_Kernel, Any], Future[Any]] = {}
+        data: dict[Any, Any] = {}
+        stop = threading.Event()
+
+        def work(job: _Job, device: Any) -> None:
+            with fixed_settings():
+                while not stop.is_set() and (task := job.take()):
+                    advance(job.run(*task, compiled[task[0], device].result(), data[device]))
+
+        def start(block: Block, turn: int) -> _Job:
+            job = _Job(plan, block, kernels)
+            devices = [self.devices[(turn + i) % len(self.devices)] for i in range(min(threads, job.size))]
+            for device in devices:
+                if device not in data:
+                    with fixed_settings():
+                        data[device] = jax.device_put(split_fields(plan.model)[1], device)
+                for kernel in job.places:
+                    if (kernel, device) not in compiled:
+                        compiled[kernel, device] = pool.submit(
+                            compile_chunk, kernel.program, *kernel.shape, device
+                        )
+            job.workers = [pool.submit(work, job, device) for device in devices]
+            return job
+
+        pool = ThreadPoolExecutor(threads)
         try:
-            compiling = [
-                [pool.submit(compile_chunk, g.program, *g.shape, d) for g in groups] for d in devices
-            ]
-            programs = [[future.result() for future in futures] for futures in compiling]
-            stations = itertools.islice(itertools.cycle(zip(devices, programs, strict=True)), threads)
-            for future in wait(
-                [pool.submit(work, *station) for station in stations], return_when=FIRST_EXCEPTION
-            ).done:
-                future.result()
+            jobs: collections.deque[_Job] = collections.deque()
+            for turn, block in enumerate(blocks):
+                jobs.append(start(block, turn))
+                while sum(job.size for job in jobs) - jobs[0].size >= threads:
+                    yield jobs.popleft().finish()
+            while jobs:
+                yield jobs.popleft().finish()
         finally:
             # After Ctrl-C or an error, only the chunks under way are finished.
             stop.set()
             pool.shutdown(cancel_futures=True)
-    return arrays
 
-
-def _groups(
-    plan: Plan, points: np.ndarray, replications: int, workers: int, on_cpu: bool
-) -> Iterator[_Group]:
-    static = plan.design.static_names(plan.model)
-    places = {(): np.arange(len(points))}
-    if static:
-        table = pd.DataFrame(plan.design.at(points))
-        places = {values: rows.index.to_numpy() for values, rows in table.groupby(static)}
-    for variant in plan.variants:
-        if (members := places.get(tuple(getattr(variant, name) for name in static))) is not None:
+    def _kernels(self, plan: Plan, layout: Layout) -> Iterator[_Kernel]:
+        """Shape each variant's chunks for a full block, so that a short block needs no new program."""
+        for variant, cells in zip(plan.variants, plan.cells_in(layout.tile[:-1]), strict=True):
             program = Program.of(variant, plan.results)
             shape = chunk_shape(
                 shapes_of(program),
-                len(members),
-                replications,
+                cells,
+                min(layout.tile[-1], layout.shape[-1]),
                 can_share=plan.shared_draws,
                 splits_draws=hasattr(variant, "draw"),
-                workers=workers,
-                on_cpu=on_cpu,
+                workers=math.ceil(self.processors / layout.size),
+                on_cpu=self.on_cpu,
             )
-            yield _Group(program, shape, members)
+            yield _Kernel(program, shape)

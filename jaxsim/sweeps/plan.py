@@ -44,6 +44,7 @@ class Plan:
     seed: int
     results: tuple[str, ...]
     shared_draws: bool
+    first_point: int = 0  # its position in the sweep that this one repeats a part of
 
     @classmethod
     def checked(
@@ -74,11 +75,35 @@ class Plan:
     def runs(self) -> int:
         return self.design.size * self.replications
 
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return (*self.design.dims, "replication")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.design.shape, self.replications)
+
+    @functools.cached_property
+    def _variant_numbers(self) -> np.ndarray:
+        return self.design.variant_numbers(self.model)
+
+    def variant_at(self, points: np.ndarray) -> np.ndarray:
+        """Each point's place in `variants`."""
+        return np.broadcast_to(self._variant_numbers, self.design.shape).flat[points]
+
+    def cells_in(self, tile: tuple[int, ...]) -> list[int]:
+        """About how many points of each variant a tile of the design holds."""
+        numbers = self._variant_numbers
+        if self.design.dims == ("point",) and numbers.size > 1:
+            return np.ceil(np.bincount(numbers) * tile[0] / self.design.size).astype(int).tolist()
+        cells = math.prod(size for size, variants in zip(tile, numbers.shape, strict=True) if variants == 1)
+        return [cells] * len(self.variants)
+
     @functools.cached_property
     def variants(self) -> list[Model]:
         """The model at each combination of swept static values, each checked with all of its numbers."""
         static, variants = self.design.static_names(self.model), []
-        for values in self.design.variants(self.model):
+        for values in self.design.variants(self.model, self._variant_numbers):
             dataclasses.replace(self.model, **as_fields(self.model, values))
             first = {name: value if name in static else value.flat[0] for name, value in values.items()}
             variants.append(dataclasses.replace(self.model, **as_fields(self.model, first)))
@@ -103,9 +128,7 @@ class Plan:
 
     @property
     def bytes_per_run(self) -> int:
-        return sum(
-            math.prod(variable.shape) * variable.dtype.itemsize for variable in self.variables.values()
-        )
+        return self.shapes(self.variants[0]).result_bytes
 
     def non_finite(self, arrays: Mapping[str, np.ndarray]) -> int:
         """Count the runs with a NaN or an infinity where none belongs."""
@@ -116,30 +139,44 @@ class Plan:
                 continue
             wrong = np.isinf(values) if result.nan_ok else ~np.isfinite(values)
             if result.per_round and "rounds_run" in arrays:
-                rounds = self._labels()["round"]
+                rounds = self._inner_labels()["round"]
                 wrong = wrong.reshape(*values.shape[:3], -1).any(-1) & (
                     rounds <= arrays["rounds_run"][..., None]
                 )
             failed = failed | wrong.reshape(*values.shape[:2], -1).any(-1)
         return int(failed.sum())
 
-    def dataset(self, arrays: Mapping[str, np.ndarray], environment: Mapping[str, Any]) -> xr.Dataset:
-        """Label results of shape [points, replications, …]."""
-        dims, shape = (*self.design.dims, "replication"), (*self.design.shape, self.replications)
-        variables = {
-            name: ((*dims, *variable.dims), arrays[name].reshape(*shape, *variable.shape))
+    def empty_arrays(self, points: int, replications: int) -> dict[str, np.ndarray]:
+        return {
+            name: np.empty((points, replications, *variable.shape), variable.dtype)
             for name, variable in self.variables.items()
         }
-        coords = self.design.coords() | {"replication": pd.RangeIndex(self.replications)} | self._labels()
+
+    def labels(self, environment: Mapping[str, Any]) -> xr.Dataset:
+        """The dataset without its results."""
+        coords = (
+            self.design.coords() | {"replication": pd.RangeIndex(self.replications)} | self._inner_labels()
+        )
         attributes = model_attributes(self.model, self.design.columns) | {
             "seed": self.seed,
             "record": " ".join(name for name in self.results if not self.model.results()[name].default),
             "shared_draws": int(self.shared_draws),  # netCDF has no booleans
             **environment,
         }
-        return xr.Dataset(variables, coords, attributes)
+        return xr.Dataset(coords=coords, attrs=attributes)
 
-    def _labels(self) -> dict[str, np.ndarray]:
+    def dataset(self, arrays: Mapping[str, np.ndarray], environment: Mapping[str, Any]) -> xr.Dataset:
+        """Label results of shape [points, replications, …]."""
+        labels = self.labels(environment)
+        variables = {
+            name: ((*self.dims, *variable.dims), arrays[name].reshape(*self.shape, *variable.shape))
+            for name, variable in self.variables.items()
+        }
+        return xr.Dataset(
+            variables, labels.coords, labels.attrs | {"non_finite_runs": self.non_finite(arrays)}
+        )
+
+    def _inner_labels(self) -> dict[str, np.ndarray]:
         model = self.variants[0]
         labels: dict[str, np.ndarray] = {}
         for name, variable in self.variables.items():
@@ -154,14 +191,11 @@ class Plan:
 
     def _check_shapes_agree(self) -> None:
         first, *others = self.variants
-        if (
-            len({self.model.results()[name].when for name in self.results} & {"every_round", "every_state"})
-            > 1
-        ):
+        if {"every_round", "every_state"} <= {self.model.results()[name].when for name in self.results}:
             raise InputError(
                 "results of every_round and every_state number the rounds differently; record one kind"
             )
-        self._labels()
+        self._inner_labels()
         for other in others:
             for name, expected in self.shapes(first).results.items():
                 if self.shapes(other).results[name] != expected:

@@ -5,12 +5,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+Advance = Callable[[int], None]  # counts finished runs
+
 _QUIET_SECONDS = 0.5  # a sweep that ends sooner needs no bar, nor the time to load one
 _REFRESH_SECONDS = 0.2
 
 
 @contextlib.contextmanager
-def progress_bar(total: int, show: bool | None, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress_bar(total: int, show: bool | None, done: int = 0) -> Iterator[Advance]:
     """Yield a function that counts finished runs. `show=None` shows a slow sweep to whoever is watching."""
     in_notebook = "ipykernel" in sys.modules
     if show is False or (show is None and not (in_notebook or (sys.stderr and sys.stderr.isatty()))):

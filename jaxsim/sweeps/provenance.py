@@ -1,5 +1,6 @@
 """The attributes that say how a dataset was made, and the way back from them to the model."""
 
+import dataclasses
 import json
 import pkgutil
 from collections.abc import Collection, Mapping
@@ -7,12 +8,14 @@ from typing import Any
 
 import jax
 import numpy as np
+import xarray as xr
 
 import jaxsim
 from jaxsim.draws import DRAWS_VERSION
 from jaxsim.errors import InputError, unknown
 from jaxsim.models import BUILT_IN
 from jaxsim.models.base import Model
+from jaxsim.sweeps.design import as_fields
 
 FORMAT_VERSION = 1
 
@@ -39,6 +42,31 @@ def _plain(value: Any) -> Any:
 def unswept_fields(attributes: Mapping[str, Any]) -> dict[str, Any]:
     fields = json.loads(attributes["fields"])
     return {name: float(value) if value == "inf" else value for name, value in fields.items()}
+
+
+def model_from(kind: type[Model], attributes: Mapping[str, Any], swept: Mapping[str, Any]) -> Model:
+    """Rebuild the model at one point of a sweep."""
+    fields = unswept_fields(attributes) | {name: v for name, v in swept.items() if name in kind.parameters()}
+    for name, value in fields.items():
+        if isinstance(value, list):
+            fields[name] = np.asarray(value) if kind.parameters()[name].kind == "data" else tuple(value)
+    model = kind(**fields)
+    return dataclasses.replace(model, **as_fields(model, swept))
+
+
+def run_dims(runs: xr.Dataset) -> list[str]:
+    """The dimensions that tell runs apart: the design's, then `replication`."""
+    dims = next((result.dims for result in runs.values() if "replication" in result.dims), None)
+    if dims is None:
+        raise InputError("these runs have no dimension replication")
+    return [str(dim) for dim in dims[: dims.index("replication") + 1]]
+
+
+def same_results(first: np.ndarray, second: np.ndarray) -> bool:
+    """What the seed rules promise: equal counts, and floats within 1e-5."""
+    if first.dtype.kind != "f" or first.shape != second.shape:
+        return np.array_equal(first, second)
+    return np.allclose(first, second, rtol=1e-5, atol=1e-5, equal_nan=True)
 
 
 def find_model(name: str) -> type[Model]:

@@ -113,6 +113,10 @@ class Shapes(NamedTuple):
     largest_state: int  # elements in the state's largest array
     state_bytes: int
 
+    @property
+    def result_bytes(self) -> int:
+        return sum(result.size * result.dtype.itemsize for result in self.results.values())
+
 
 @functools.lru_cache(maxsize=1024)
 def shapes_of(program: Program) -> Shapes:

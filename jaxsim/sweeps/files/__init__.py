@@ -6,6 +6,7 @@ import xarray as xr
 
 from jaxsim.errors import InputError
 from jaxsim.paths import PathLike, replacing
+from jaxsim.sweeps import store
 from jaxsim.sweeps.files import netcdf, tidy
 from jaxsim.sweeps.provenance import check_format
 
@@ -14,7 +15,9 @@ FORMATS = {".nc": netcdf, ".csv": tidy}
 
 def format_of(path: Path) -> str:
     if (ending := path.suffix.lower()) not in FORMATS:
-        raise InputError(f"{path} must end in {' or '.join(FORMATS)}")
+        raise InputError(
+            f"{path} must end in {' or '.join(FORMATS)}, or in {store.SUFFIX} for a sweep's own store"
+        )
     return ending
 
 
@@ -27,10 +30,14 @@ def save(runs: xr.Dataset, path: PathLike, *, overwrite: bool = False) -> None:
 
 
 def load(path: PathLike) -> xr.Dataset:
-    """Open a saved sweep."""
+    """Open a saved sweep. A file is read whole; a store is read as its values are used."""
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist")
+    if path.is_dir():
+        from jaxsim.sweeps.store.reading import read  # Zarr is slow to import
+
+        return read(path)
     runs = FORMATS[format_of(path)].read(path)
     check_format(runs.attrs, path)
     return runs

@@ -10,10 +10,13 @@ import xarray as xr
 
 from jaxsim.errors import InputError, JaxsimWarning
 from jaxsim.models import BUILT_IN
+from jaxsim.models.base import Model
 from jaxsim.sweeps.provenance import find_model
 from jaxsim.sweeps.tiles import slabs
+from jaxsim.tables import read_table, row_error, to_labels, to_numbers
 
 _SLAB_BYTES = 2**22  # of one column
+_NUMBER_OR_FLAG = r"(?i)\s*([-+]?\d|(true|false|inf)\s*$)"
 
 
 def write(runs: xr.Dataset, path: Path) -> None:
@@ -39,7 +42,10 @@ def write(runs: xr.Dataset, path: Path) -> None:
 
 
 def read(path: Path) -> xr.Dataset:
-    table = pd.read_csv(path, float_precision="round_trip")
+    kinds = [find_model(name) for name in BUILT_IN]
+    names = [name for kind in kinds for name in (*kind.parameters(), *kind.results())]
+    inner = [dim for kind in kinds for result in kind.results().values() for dim in result.all_dims]
+    table = read_table(path, known={*names, *inner, "point", "replication", "rounds_run"})
     if "replication" not in table:
         raise InputError(f"{path} is not a saved sweep: it has no column replication")
     columns = list(table)
@@ -51,24 +57,49 @@ def read(path: Path) -> xr.Dataset:
             raise InputError(f"{path} has the same run twice")
         dims.append(results.pop(0))
 
-    codes, labels = zip(*(pd.factorize(table[dim]) for dim in dims), strict=True)
+    codes, labels = zip(
+        *(_labels(table, dim, keep_order=dim in design and dim != "point") for dim in dims), strict=True
+    )
     shape = tuple(map(len, labels))
-    if math.prod(shape) != len(table) or any((code < 0).any() for code in codes):
+    if math.prod(shape) != len(table):
         raise InputError(f"{path} is incomplete: it has {len(table):,} rows of {math.prod(shape):,}")
     order = np.argsort(np.ravel_multi_index(codes, shape))
     runs = xr.Dataset(
-        {name: (dims, table[name].to_numpy()[order].reshape(shape)) for name in results},
-        {dim: np.array(values.tolist()) for dim, values in zip(dims, labels, strict=True)},
+        {name: (dims, _values(table, name)[order].reshape(shape)) for name in results},
+        dict(zip(dims, labels, strict=True)),
     )
     if "point" in design:
-        points = table.drop_duplicates("point")
-        runs = runs.assign_coords({name: ("point", points[name].to_numpy()) for name in design})
-    return _as_swept(runs, dims[dims.index("replication") + 1 :])
+        first_rows = order[:: len(table) // shape[0]]
+        runs = runs.assign_coords({name: ("point", _values(table, name)[first_rows]) for name in design})
+    return _as_swept(runs, dims[dims.index("replication") + 1 :], kinds)
 
 
-def _as_swept(runs: xr.Dataset, inner_dims: list[str]) -> xr.Dataset:
+def _values(table: pd.DataFrame, name: str) -> np.ndarray:
+    if table[name].dtype.kind in "iub":
+        return table[name].to_numpy()
+    numbers = to_numbers(table, name)
+    # Blank rows or semicolons hide which columns held integers, as `replication` shows.
+    was_integer = (
+        table["replication"].dtype.kind != "i" and (np.isfinite(numbers) & (numbers == numbers.round())).all()
+    )
+    if was_integer and set(table[name].astype(str).str.strip().str.lower().unique()) <= {"true", "false"}:
+        return numbers.astype(bool)
+    return numbers.astype(int) if was_integer else numbers
+
+
+def _labels(table: pd.DataFrame, dim: str, keep_order: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place along a dimension, and the dimension's labels."""
+    is_text = table[dim].dtype.kind == "O" and not table[dim].astype(str).str.match(_NUMBER_OR_FLAG).any()
+    cells = to_labels(table, dim) if is_text else _values(table, dim)
+    codes, labels = pd.factorize(cells, sort=not (is_text or keep_order))
+    if codes.min() < 0:
+        raise row_error(table, codes.argmin(), f"{dim} is empty")
+    return codes, np.array(labels.tolist())
+
+
+def _as_swept(runs: xr.Dataset, inner_dims: list[str], kinds: list[type[Model]]) -> xr.Dataset:
     """Give a built-in model's results their own types and dimensions, which a table does not record."""
-    for described in (find_model(name).results() for name in BUILT_IN):
+    for described in (kind.results() for kind in kinds):
         if set(runs) <= {*described, "rounds_run"}:
             for name, values in runs.items():
                 own = described[str(name)].all_dims if name in described else ()
