@@ -18,6 +18,10 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="From 0 to 4294967295.")]
 Record = Annotated[list[str] | None, typer.Option(metavar="RESULT", help="Add a result to the default ones.")]
+Bounds = Annotated[list[str] | None, typer.Option(metavar="FIELD=LOW:HIGH", help="A field to sample.")]
+NetworkFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An edge list of who can hear whom.")]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of the text files to read.", show_default=False)]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask scheduler.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
 
@@ -26,16 +30,26 @@ def names(texts: list[str] | None) -> list[str]:
     return [name for text in texts or () for name in text.replace(",", " ").split()]
 
 
+def find_models_here() -> None:
+    """Let `module:Class` name a file in the working folder, without hiding an installed module."""
+    sys.path.append(str(Path.cwd()))
+
+
 def model_class(name: str) -> Any:
     from jaxsim.sweeps.provenance import find_model
 
     if ":" in name:
-        sys.path.insert(0, str(Path.cwd()))  # as `python -m` does, so that a model beside the user is found
+        find_models_here()
     return find_model(name)
 
 
 def build_model(
-    name: str, preset: str | None, settings: list[str] | None, varied: Mapping[str, Any] | None = None
+    name: str,
+    preset: str | None,
+    settings: list[str] | None,
+    varied: Mapping[str, Any] | None = None,
+    network: Path | None = None,
+    encoding: str = "utf-8-sig",
 ) -> Any:
     """Apply `--preset` and `--set`. `varied` has a value of each varied field: its default may not fit."""
     kind, varied = model_class(name), varied or {}
@@ -47,12 +61,20 @@ def build_model(
     fields = {
         field: value for field, value in varied.items() if field in parameters and parameters[field].scalar
     }
+    network = Path(texts.pop("network")) if "network" in texts else network
     for field, text in texts.items():
         if parameters[field].scalar:
             fields[field] = values.value(field, text)
         else:
             is_list = parameters[field].kind == "weights" or "," in text or ":" in text
             fields[field] = tuple(values.axis(field, text)) if is_list else text
+    if network:
+        from jaxsim.cli.inputs import read_network
+
+        kind.require_fields(["network"])
+        agents = parameters["agents"].checked("agents", fields["agents"]) if "agents" in fields else None
+        fields["network"] = read_network(network, agents, encoding=encoding)
+        fields["agents"] = fields["network"].agents
     if preset is None:
         return kind(**fields)
     if not hasattr(kind, "preset"):

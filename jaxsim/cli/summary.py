@@ -6,22 +6,23 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from jaxsim.sweeps.provenance import run_dims
+
 _RUNS_AT_ONCE = 2**18
 
 
 def summary(runs: xr.Dataset, seconds: float) -> Iterator[str]:
-    first = next(iter(runs.values()))
-    run_dims = first.dims[: first.dims.index("replication") + 1]
-    points, replications = math.prod(runs.sizes[dim] for dim in run_dims[:-1]), runs.sizes["replication"]
+    dims, replications = tuple(run_dims(runs)), runs.sizes["replication"]
+    points = math.prod(runs.sizes[dim] for dim in dims[:-1])
     yield (
         f"{runs.attrs['model'].partition(':')[2]}: {_counted(points * replications, 'run')} "
         f"({_counted(points, 'point')} × {_counted(replications, 'replication')}) "
         f"in {seconds:.1f} s on {runs.attrs['device']}"
     )
     for name, result in runs.items():
-        if result.dims == run_dims:
+        if result.dims == dims:
             yield f"  {name}: {_describe(result, points)}"
-        elif result.dims == (*run_dims, "round") and "rounds_run" not in runs:
+        elif result.dims == (*dims, "round") and "rounds_run" not in runs:
             yield f"  {name} in the last round: {_describe(result.isel(round=-1), points)}"
     if points > 1 and runs.attrs["shared_draws"]:
         draws = _counted(replications, "independent draw")

@@ -1,5 +1,6 @@
 """Values as typed on the command line: numbers, fractions, lists and ranges."""
 
+import contextlib
 import math
 from collections.abc import Iterable
 from fractions import Fraction
@@ -48,6 +49,20 @@ def bounds(name: str, text: str) -> tuple[float, float]:
         raise InputError(f"the bounds of {name} must be LOW:HIGH; got {text!r}")
     low, high = text.split(":")
     return value(name, low), value(name, high)
+
+
+def all_bounds(texts: Iterable[str] | None) -> dict[str, tuple[float, float]]:
+    return {name: bounds(name, text) for name, text in assignments("--bounds", texts).items()}
+
+
+def labels(texts: Iterable[str] | None) -> dict[str, Any]:
+    """Each DIMENSION=LABEL. A label is a number where it reads as one."""
+    found: dict[str, Any] = assignments("--at", texts)
+    for name, text in found.items():
+        with contextlib.suppress(InputError):
+            number = value(name, text)
+            found[name] = int(number) if isinstance(number, float) and number.is_integer() else number
+    return found
 
 
 def _range(name: str, text: str) -> list[float]:

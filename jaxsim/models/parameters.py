@@ -61,15 +61,12 @@ class Parameter:
             raise InputError(f"{name} sets shapes or structure, so it cannot be traced; pass a Python value")
         if self.kind in ("number", "weights"):
             return self._checked_floats(name, value)
-        if self.kind == "flag":
-            if not isinstance(value, numbers.Real | np.bool_) or value not in (0, 1):
-                raise self._refusal(name, value)
-            return bool(value)
-        if self.kind == "count":
-            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-            if not is_number or not self._in_range(value) or value != int(value):
-                raise self._refusal(name, value)
-            return int(value)
+        if self.kind in ("flag", "count"):
+            is_flag = isinstance(value, bool | np.bool_)
+            is_number = self.kind == "flag" if is_flag else isinstance(value, numbers.Real)
+            if not is_number or not self.fits(value):
+                raise self.refusal(name, value)
+            return bool(value) if self.kind == "flag" else int(value)
         return value
 
     def _checked_floats(self, name: str, value: Any) -> Any:
@@ -79,17 +76,23 @@ class Parameter:
         if array.dtype.kind not in "iuf" and not isinstance(value, numbers.Real):
             raise InputError(f"{name} must be numeric, {self.allowed}; got {value!r}".replace("\n", ""))
         array = array.astype(float)
-        if not (valid := self._in_range(array)).all():
-            raise self._refusal(name, array[~valid].flat[0])
+        if not (valid := self.fits(array)).all():
+            raise self.refusal(name, array[~valid].flat[0])
         if array.ndim == 0:
             return float(array)
         return tuple(array.tolist()) if self.kind == "weights" and array.ndim == 1 else array
 
-    def _in_range(self, value: Any) -> Any:
+    def fits(self, value: Any) -> Any:
+        """Whether a number is allowed, or which of an array's are."""
+        if self.kind == "flag":
+            return (value == 0) | (value == 1)
         finite = (value >= max(self.low, -LARGEST)) & (value <= min(self.high, LARGEST))
+        if self.kind == "count":
+            with np.errstate(invalid="ignore"):
+                return finite & (value % 1 == 0)
         return finite | (self.allow_inf & (value == math.inf))
 
-    def _refusal(self, name: str, value: Any) -> InputError:
+    def refusal(self, name: str, value: Any) -> InputError:
         shown = f"{value:.10g}" if isinstance(value, float) else str(value)
         return InputError(f"{name} must be {self.allowed}; got {shown}")
 

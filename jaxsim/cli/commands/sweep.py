@@ -1,3 +1,4 @@
+import re
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +8,8 @@ import typer
 import jaxsim
 from jaxsim.cli import options, values
 from jaxsim.errors import InputError, unknown
+
+SAMPLERS = {"lhs": "latin_hypercube", "sobol": "sobol"}
 
 
 def sweep(
@@ -20,18 +23,43 @@ def sweep(
         list[str] | None,
         typer.Option(metavar="FIELD=VALUES", help="Add an axis: a list, 1,10,inf, or start:stop:step."),
     ] = None,
+    points: Annotated[Path | None, typer.Option(metavar="FILE", help="Sweep the rows of a table.")] = None,
+    sample: Annotated[
+        str | None, typer.Option(metavar="lhs:N|sobol:N", help="Sweep N sampled points within --bounds.")
+    ] = None,
+    bounds: options.Bounds = None,
+    network: options.NetworkFile = None,
     replications: Annotated[int, typer.Option(metavar="N", help="Runs at each point.")] = 1,
     seed: options.Seed = 0,
     record: options.Record = None,
     shared_draws: Annotated[bool, typer.Option(help="Give all points the same random numbers.")] = True,
-    out: Annotated[Path | None, typer.Option(metavar="PATH", help="Save to a .nc or .csv file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A .nc or .csv file, or a .zarr store, which resumes.")
+    ] = None,
     overwrite: options.Overwrite = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Fill part I of N of a store, from 0.")
+    ] = None,
+    scheduler: options.Scheduler = None,
+    encoding: options.Encoding = "utf-8-sig",
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet that holds --points.")] = None,
 ) -> None:
-    """Run a model over a grid of parameters."""
+    """Run a model over a grid, a table or a sample of parameters."""
     started = time.perf_counter()
-    over = _axes(model, grid, vary)
+    if sum(map(bool, (grid or vary, points, sample or bounds))) > 1:
+        raise InputError(
+            "choose one design: a grid (--grid, --vary), a table (--points) or a sample (--sample)"
+        )
+    over: Any
+    if points:
+        from jaxsim.cli.inputs import read_points
+
+        over = read_points(points, options.model_class(model), encoding=encoding, sheet=sheet)
+    else:
+        over = _sample(sample, bounds, seed) if sample or bounds else _axes(model, grid, vary)
+    varied = {name: over[name][0] for name in over}
     runs = jaxsim.sweep(
-        options.build_model(model, preset, settings, {name: axis[0] for name, axis in over.items()}),
+        options.build_model(model, preset, settings, varied, network, encoding),
         over,
         replications=replications,
         seed=seed,
@@ -39,8 +67,13 @@ def sweep(
         shared_draws=shared_draws,
         out=out,
         overwrite=overwrite,
+        shard=None if shard is None else _shard(shard),
+        scheduler=scheduler,
         progress=True,
     )
+    if shard and out:
+        print(f"Shard {shard} is done, on {runs.attrs['device']}. In {out}, {jaxsim.status(out)}")
+        return
     from jaxsim.cli.summary import summary
 
     print(*summary(runs, time.perf_counter() - started), sep="\n")
@@ -58,3 +91,17 @@ def _axes(model: str, grid: str | None, vary: list[str] | None) -> dict[str, Any
     if both := [name for name in axes if name in jaxsim.PAPER_GRID]:
         raise InputError(f"--grid paper already varies {both[0]}")
     return {**jaxsim.PAPER_GRID, **axes}
+
+
+def _sample(sample: str | None, bounds: list[str] | None, seed: int) -> Any:
+    if not (parts := re.fullmatch(r"(lhs|sobol):(\d+)", sample or "")) or not bounds:
+        raise InputError(
+            "a sample needs --sample lhs:N or sobol:N, and --bounds FIELD=LOW:HIGH for each field"
+        )
+    return getattr(jaxsim, SAMPLERS[parts[1]])(values.all_bounds(bounds), int(parts[2]), seed=seed)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    if not (parts := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise InputError(f"--shard takes I/N, such as 0/8; got {text!r}")
+    return int(parts[1]), int(parts[2])
