@@ -1,0 +1,43 @@
+"""Measures of how a public goods group spreads over the levels."""
+
+import numpy as np
+import xarray as xr
+
+from jaxsim.analysis.selection import result_of
+from jaxsim.errors import InputError
+from jaxsim.sweeps.local import require_memory
+
+
+def level_shares(runs: xr.Dataset) -> xr.DataArray:
+    """The share of the agents on each level."""
+    counts = result_of(runs, "counts")
+    if "level" not in counts.dims:
+        raise InputError("counts must have the dimension level, with every level")
+    require_memory(24 * counts.size, "the shares of these counts", "select fewer runs")
+    counts = counts.astype(float)
+    agents = counts.sum("level", skipna=False)
+    within_point = [dim for dim in ("replication", "round") if dim in agents.dims]
+    if (np.abs(agents / agents.max(within_point) - 1) > 1e-6).any():
+        raise InputError("counts must add up to the same group size in every round; keep every level")
+    return counts / agents
+
+
+def polarisation(runs: xr.Dataset) -> xr.DataArray:
+    """The share of the agents on the lowest or the highest level."""
+    return level_shares(runs).sortby("level").isel(level=[0, -1]).sum("level", skipna=False)
+
+
+def conformity(runs: xr.Dataset) -> xr.DataArray:
+    """The share of the agents on the round's most popular level."""
+    return level_shares(runs).max("level", skipna=False)
+
+
+def drift(runs: xr.Dataset) -> xr.DataArray:
+    """The squared distance of each round's level shares from those of the first."""
+    shares = level_shares(runs)
+    if "round" not in shares.dims:
+        raise InputError("drift compares rounds, so compute it before selecting one")
+    return ((shares - shares.isel(round=0, drop=True)) ** 2).sum("level", skipna=False)
+
+
+MEASURES = {measure.__name__: measure for measure in (polarisation, conformity, drift)}
