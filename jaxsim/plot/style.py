@@ -15,6 +15,7 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "
 BLACK, GREY = "#000000", "#777777"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+SHARES = "Blues"  # pale where there is nothing, so that a black line shows on it
 
 PANEL_INCHES = (5.6, 3.8)
 ENDINGS = (".png", ".pdf", ".svg")

@@ -1,0 +1,289 @@
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from legibility import assert_legible
+from matplotlib import pyplot
+from scipy import stats
+
+import jaxsim
+from jaxsim import InputError, plot
+
+matplotlib.use("agg")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def goods():
+    axes = {"memory": [np.inf, 1, 10], "free_riders": [0, 0.1]}
+    return jaxsim.sweep(jaxsim.PublicGoods(levels=(0, 1, 10)), axes, replications=20)
+
+
+@pytest.fixture(scope="module")
+def gifts():
+    record = ["susceptibility_nor", "susceptibility_emp", "mean_susceptibility", "donation"]
+    axes = {"w_emp_neg": [0, 1 / 3, 1], "free_riders": [0, 0.2]}
+    return jaxsim.sweep(jaxsim.Dictator(rounds=30, coupled=False), axes, replications=4, record=record)
+
+
+def own(replications=5, **axes):
+    """A sweep of some user's model, with the one result `score`."""
+    coords = {**axes, "replication": range(replications)}
+    values = np.random.default_rng(0).normal(size=[len(labels) for labels in coords.values()])
+    return xr.DataArray(values, coords).to_dataset(name="score")
+
+
+def table(**columns):
+    points = range(len(next(iter(columns.values()))))
+    return own(point=points).assign_coords({name: ("point", values) for name, values in columns.items()})
+
+
+def band(ax):
+    corners = pd.DataFrame(ax.collections[0].get_paths()[0].vertices)
+    return corners.groupby(0)[1].agg(["min", "max"]).to_numpy().T
+
+
+def test_a_line_shows_the_mean_and_students_interval():
+    runs = own(x=[3.0, 0.0, 1.0])
+    ax, sample = plot.line(runs, "score", "x"), runs.score.sortby("x").to_numpy()
+    np.testing.assert_allclose(ax.lines[0].get_data(), [[0, 1, 3], sample.mean(1)])
+    np.testing.assert_allclose(band(ax), stats.ttest_1samp(sample, 0, axis=1).confidence_interval())
+
+
+def test_a_baseline_pairs_replications():
+    runs = own(x=[0, 1, 2])
+    low, high = band(plot.line(runs, "score", "x", baseline={"x": 0}))
+    paired = stats.ttest_rel(runs.score[2], runs.score[0]).confidence_interval()
+    np.testing.assert_allclose([low[0], high[0], low[2], high[2]], [0, 0, *paired], atol=1e-12)
+
+
+def test_a_baseline_can_be_one_cell():
+    runs = own(x=[0, 1, 2], y=[False, True])
+    means = runs.score.mean("replication").to_numpy().T
+    ax = plot.heatmap(runs, "score", "x", "y", baseline={"x": 2, "y": True})
+    np.testing.assert_allclose(ax.images[0].get_array(), means - means[1, 2], atol=1e-12)
+
+
+def test_a_heatmap_puts_each_value_under_its_labels():
+    runs = table(x=[np.inf, 1, 1], y=[1 / 3, 1 / 3, 0])
+    ax, means = plot.heatmap(runs, "score", "x", "y"), runs.score.mean("replication").to_numpy()
+    np.testing.assert_allclose(ax.images[0].get_array().filled(np.nan), [[means[2], np.nan], means[[1, 0]]])
+    assert [tick.get_text() for tick in ax.get_xticklabels() + ax.get_yticklabels()] == ["1", "∞", "0", "1/3"]
+
+
+def test_dots_show_every_point_at_its_own_value():
+    runs = own(x=[2.0, 1.0], y=[5, 3, 4])
+    cells = runs.score.mean("replication").to_series().reset_index()
+    drawn = plot.dots(runs, "score", "x").lines[0].get_xydata()
+    np.testing.assert_allclose(sorted(drawn.tolist()), sorted(cells[["x", "score"]].to_numpy().tolist()))
+
+
+def test_the_caption_says_what_was_selected_and_left_out():
+    runs = own(x=[0, 1], y=[0.5, 2]).sel(y=0.5).copy(deep=True)
+    runs.score[0, :2] = [np.nan, np.inf]
+    ax = plot.line(runs, "score", "x")
+    assert "y = 0.5; 2 NaN or infinite values left out" in ax.get_title().replace("\n", " ")
+    assert ax.lines[0].get_ydata()[0] == pytest.approx(runs.score[0, 2:].mean().item())
+    assert "also varying: y" in plot.line(table(x=[0, 1], y=[2, 3]), "score", "x").get_title()
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: plot.line(own(x=[0, 1], y=[0, 2]), "score", "x"), r"also varies over y.*runs.sel\(y=2\)"),
+        (lambda: plot.line(table(x=[0, 0], y=[0, 1]), "score", "x"), "select one value of y"),
+        (lambda: plot.heatmap(table(x=range(9), y=range(9)), "score", "x", "y"), "do not form a grid"),
+        (lambda: plot.line(own(x=[0, 1], y=range(9)), "score", "x", by="y"), "select at most 7"),
+        (lambda: plot.line(own(size=[0, 1]), "score", "sise"), "did you mean 'size'"),
+        (lambda: plot.line(own(x=[0, 1]), "other", "x"), "they have score"),
+        (lambda: plot.line(own(x=[0, 1]), "score", "x", baseline={"x": 5}), "x has no value 5"),
+        (lambda: plot.line(own(x=[0, 1]).score, "score", "x"), "must be a dataset"),
+        (lambda: plot.line(own(x=[]), "score", "x"), "holds no value"),
+        (lambda: plot.heatmap(own(x=[0, 1]), "score", "x", "x"), "must differ"),
+        (lambda: plot.contributions(own()), "no result 'counts'"),
+    ],
+)
+def test_refusals_say_what_to_do_and_open_no_figure(draw, message):
+    with pytest.raises(InputError, match=message):
+        draw()
+    assert not pyplot.get_fignums()
+
+
+AWKWARD = {
+    "one point": own(),
+    "one run": own(1),
+    "one replication": own(1, x=[0, 1, 2]),
+    "one value": own(x=[0.5], y=[1, 2]),
+    "inf and bool": own(memory=[1, 10, np.inf], coupled=[True, False]),
+    "uneven": own(agents=[10, 100, 10**4, 10**6], y=[0.100001, 0.100002]),
+    "many values": own(x=np.linspace(0, 1, 301), y=np.geomspace(1e-9, 1, 40)),
+    "three axes": own(x=[0, 1], y=[0, 1], z=[0, np.inf]),
+    "table as grid": table(x=[0, 0, 1, 1], y=[0, 1, 0, 1]),
+    "scattered table": table(x=[0.1, 0.5, 0.2], y=[3, 1, 2]),
+    "repeated point": table(x=[1, 1]),
+    "all NaN": own(x=[0, 1], y=[0, 1]) * np.nan,
+    "NaN point": own() * np.nan,
+    "dollars": own(**{"$_$": ["$a^$", "b"]}),
+    "long selection": own(x=[0, 1]).assign_coords(dict.fromkeys(jaxsim.Dictator.parameters(), 0.125)),
+}
+
+
+@pytest.mark.parametrize("runs", AWKWARD.values(), ids=AWKWARD)
+def test_any_sweep_gets_legible_figures(runs):
+    figures = plot.suitable(runs)
+    assert figures
+    for draw in figures.values():
+        assert_legible(draw())
+
+
+def test_built_in_results_get_legible_figures(goods, gifts):
+    for runs, k, expected in [
+        (goods, None, {"contributions", "polarisation_heatmap"}),
+        (goods.isel(memory=0, free_riders=0), 5, {"overview", "typical_runs", "gallery", "dendrogram"}),
+        (goods.isel(memory=0, free_riders=0, replication=[0], round=[0]), None, {"overview"}),
+        (gifts, None, {"donations", "converged_heatmap"}),
+        (gifts.isel(w_emp_neg=2, free_riders=1), None, {"donations", "decay", "beside_engel"}),
+    ]:
+        figures = plot.suitable(runs, k)
+        assert expected <= set(figures)
+        for draw in figures.values():
+            assert_legible(draw())
+
+
+def test_long_headings_stay_apart(gifts):
+    runs = gifts.isel(w_emp_neg=[0] * 5, free_riders=[0] * 4, drop=True)
+    runs = runs.rename(w_emp_neg="convergence_tolerance", free_riders="susceptibility_max")
+    runs = runs.assign_coords(convergence_tolerance=np.arange(5) / 7e4, susceptibility_max=np.arange(4) / 7)
+    assert_legible(plot.donation_panels(runs, "susceptibility_max", "convergence_tolerance"))
+
+
+def test_a_run_is_drawn_with_its_mean_between_uneven_levels(goods):
+    run = goods.sel(memory=1, free_riders=0.1, replication=3)
+    ax = plot.contributions(run)
+    np.testing.assert_allclose(ax.images[0].get_array(), run.counts.T / 100)
+    read_off = np.interp(ax.lines[0].get_ydata(), [0, 1, 2], [0, 1, 10])
+    np.testing.assert_allclose(read_off, run.mean_contribution, rtol=1e-5)
+
+
+def test_panels_hold_the_cell_that_their_headings_name(goods):
+    top_right = plot.contribution_panels(goods, "memory", "free_riders").axes[1]
+    assert (top_right.get_title(), top_right.texts[0].get_text()) == ("free_riders = 0.1", "memory = ∞")
+    expected = goods.counts.sel(memory=np.inf, free_riders=0.1).mean("replication").T / 100
+    np.testing.assert_allclose(top_right.images[0].get_array(), expected)
+
+
+def test_cluster_figures_agree_with_the_labels(goods):
+    runs = goods.sel(memory=1, free_riders=0)
+    labels = jaxsim.cluster(runs, 3)
+    for number, ax in enumerate(plot.typical_runs(runs, 3).axes[:3], 1):
+        members = runs.counts[labels == number]
+        distances = ((members - members.mean("replication")) ** 2).sum(["round", "level"])
+        shown = int(ax.get_title().split()[-1])
+        assert distances.sel(replication=shown).item() == pytest.approx(distances.min().item())
+        np.testing.assert_allclose(ax.images[0].get_array(), members.sel(replication=shown).T / 100)
+    firsts = [f"run {run}" for number in (1, 2, 3) for run in np.flatnonzero(labels == number)[:2]]
+    assert [text.get_text() for text in plot.gallery(runs, 3, examples=2).axes[0].texts] == firsts
+    _, leaves = np.unique(
+        plot.dendrogram(runs, 3).collections[1].get_facecolors(), axis=0, return_counts=True
+    )
+    assert sorted(leaves) == sorted(np.bincount(labels)[1:])
+
+
+def test_a_large_tree_shows_its_top(goods):
+    runs = goods.sel(memory=1, free_riders=0).isel(replication=list(range(20)) * 100)
+    ax = plot.dendrogram(runs.assign_coords(replication=range(2000)), 9)
+    assert ax.get_xlabel() == "2,000 runs in 100 branches"
+
+
+def test_the_box_and_the_mean_agree_with_the_agents(gifts):
+    runs = gifts.sel(w_emp_neg=1, free_riders=0)
+    mean, box = plot.donations(runs).lines
+    assert mean.get_xdata()[0] == pytest.approx(runs.donation.mean().item(), rel=1e-5)
+    exact = np.nanquantile(runs.donation, [0.05, 0.25, 0.5, 0.75, 0.95])
+    drawn = np.unique(box.get_xdata())[:5]
+    np.testing.assert_array_equal(drawn // 0.05, exact // 0.05)
+
+
+@pytest.mark.parametrize(("spread", "is_shown"), [(0.049, False), (0.051, True)])
+def test_spread_is_shown_past_five_percent_of_the_mean(gifts, spread, is_shown):
+    runs = gifts.isel(w_emp_neg=0, free_riders=0, replication=[0, 1, 2])
+    runs = runs.assign(mean_donation=("replication", 0.4 * (1 + spread * np.array([-1, 0, 1]))))
+    assert bool(plot.donations(runs).collections) == is_shown
+
+
+def test_donations_go_to_engels_nearest_tenth(gifts):
+    runs = gifts.sel(w_emp_neg=1, free_riders=0.2)
+    model = [bar.get_height() for bar in plot.beside_engel(runs).patches[:11]]
+    tenths = np.floor(10 * runs.donation.to_numpy().ravel().astype(float) + 0.5)
+    np.testing.assert_allclose(model, [(tenths == tenth).mean() for tenth in range(11)], atol=1e-6)
+
+
+def test_the_scatter_is_the_first_runs_agents(gifts):
+    runs = gifts.sel(w_emp_neg=0, free_riders=0)
+    expected = [runs.susceptibility_emp[0], runs.susceptibility_nor[0]]
+    np.testing.assert_allclose(plot.susceptibilities(runs).lines[0].get_data(), expected)
+
+
+def test_decay_names_its_fit():
+    runs = own(round=range(30))
+    runs = runs.assign(score=0 * runs.score + 2 * np.exp(-runs["round"] / 4))
+    assert plot.decay(runs, "score").get_legend().texts[1].get_text() == "2 exp(−0.25 t), R² = 1.000"
+
+
+def test_drawing_on_given_axes_opens_no_figure(goods):
+    figure = matplotlib.figure.Figure()
+    ax = figure.add_subplot()
+    assert plot.line(goods.sel(free_riders=0), "polarisation", "round", by="memory", ax=ax) is ax
+    assert len(ax.lines) == 3 and not pyplot.get_fignums()
+
+
+def test_no_global_setting_changes(tmp_path):
+    program = """if True:
+        import matplotlib, xarray
+        before = dict(dict.items(matplotlib.rcParams))
+        from jaxsim import plot
+        assert dict(dict.items(matplotlib.rcParams)) == before
+        plot.save(plot.histogram(xarray.Dataset({"a": ("replication", [1, 2])}), "a"), "a.pdf")
+        changed = {name for name, value in dict.items(matplotlib.rcParams) if value != before[name]}
+        assert changed <= {"backend"}, changed
+    """
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
+
+
+def test_save_keeps_an_existing_file(tmp_path):
+    (tmp_path / "b.png").write_text("mine")
+    with pytest.raises(InputError, match="already exists"):
+        plot.save(plot.histogram(own(), "score"), tmp_path / "a.png", tmp_path / "b.png")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"b.png": "mine"}
+
+
+@pytest.mark.filterwarnings("ignore::jaxsim.JaxsimWarning")
+@pytest.mark.parametrize("ending", [".nc", ".csv"])
+def test_the_command_draws_a_saved_sweep(cli, tmp_path, goods, ending):
+    jaxsim.save(goods, tmp_path / f"runs{ending}")
+    assert cli(f"plot runs{ending} --select memory=inf --select free_riders=1/10 --clusters 2").status == 0
+    files = {file.name for file in (tmp_path / "runs_figures").iterdir()}
+    assert {"contributions.png", "contributions.pdf", "gallery.png", "polarisation_by_round.pdf"} <= files
+
+
+def test_the_command_loses_nothing(cli, refused, tmp_path, goods):
+    jaxsim.save(own(x=[0, 1]), tmp_path / "own.nc")
+    jaxsim.save(goods, tmp_path / "goods.nc")
+    assert "not empty" in refused("plot own.nc --out .")
+    assert "x has no value 7" in refused("plot own.nc --select x=7")
+    assert "unknown format 'gif'" in refused("plot own.nc --format gif")
+    assert "also varies over memory and free_riders" in refused("plot goods.nc --clusters 2")
+    assert "does not exist" in refused("plot none.nc")
+    assert cli("plot own.nc --out . --overwrite --format svg --select replication=2").status == 0
+    assert {file.name for file in tmp_path.iterdir()} == {"own.nc", "goods.nc", "score_by_x.svg"}
