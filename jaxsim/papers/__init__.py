@@ -1,0 +1,1 @@
+"""The two papers, reproduced: their experiments, their claims with verdicts, and the report."""

@@ -1,0 +1,67 @@
+"""`jaxsim reproduce`: from the papers' experiments to a folder of runs, figures and one page."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from jaxsim import plot
+from jaxsim.errors import unknown
+from jaxsim.papers import dictator, public_goods
+from jaxsim.papers.page import Chapter, Picture, page
+from jaxsim.papers.verdicts import Finding, judge
+from jaxsim.paths import PathLike
+from jaxsim.plot.folder import filling
+from jaxsim.sweeps.files import save
+from jaxsim.sweeps.runner import check_seed
+
+PAPERS = {"public-goods": public_goods.PAPER, "dictator": dictator.PAPER}
+
+
+def write_report(
+    out: PathLike,
+    paper: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    announce: Callable[[str], None] = lambda step: None,
+) -> dict[str, list[Finding]]:
+    """Reproduce one paper or both into the folder `out`, and return each one's findings."""
+    if paper is not None and paper not in PAPERS:
+        raise unknown("paper", paper, PAPERS)
+    check_seed(seed)
+    names = list(PAPERS) if paper is None else [paper]
+    with filling(Path(out).expanduser(), overwrite, ["figures", "runs"]) as folder:
+        chapters = {name: _reproduce(name, seed, folder, announce) for name in names}
+        (folder / "index.html").write_text(page(list(chapters.values())), "utf-8")
+        findings = {name: chapter.findings for name, chapter in chapters.items()}
+        _table(findings).to_csv(folder / "claims.csv", index=False)
+    return findings
+
+
+def _reproduce(name: str, seed: int, folder: Path, announce: Callable[[str], None]) -> Chapter:
+    paper, prefix = PAPERS[name], name.replace("-", "_")
+    announce(f"{name}: running the experiments")
+    runs = paper.run(seed)
+    files = {f"runs/{prefix}_{experiment}.nc": sweep for experiment, sweep in runs.items()}
+    for file, sweep in files.items():
+        save(sweep, folder / file)
+    findings = [judge(claim) for claim in paper.claims(runs)]
+
+    announce(f"{name}: drawing the figures")
+    pictures = []
+    for exhibit in paper.exhibits(runs):
+        stem = f"figures/{prefix}_{exhibit.name}"
+        plot.save(exhibit.drawn, folder / f"{stem}.png", folder / f"{stem}.pdf")
+        pictures.append(Picture(exhibit.section, exhibit.text, stem, (folder / f"{stem}.png").read_bytes()))
+    return Chapter(paper, findings, pictures, files)
+
+
+def _table(findings: dict[str, list[Finding]]) -> pd.DataFrame:
+    rows = []
+    for paper, each in findings.items():
+        for finding in each:
+            claim, outcome = finding.claim._asdict(), finding._asdict()
+            words = {name: claim[name] for name in ("where", "statement", "published", "measure")}
+            del outcome["claim"]
+            rows.append({"paper": paper, **words, **finding.claim.allowed._asdict(), **outcome})
+    return pd.DataFrame(rows)

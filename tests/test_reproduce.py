@@ -1,0 +1,205 @@
+"""The report. It is made once, and its tests share it, so they stay in this one file."""
+
+import contextlib
+import html.parser
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from checks import assert_mean
+from legibility import assert_legible
+
+import jaxsim
+from jaxsim import InputError
+from jaxsim.cli import main
+from jaxsim.papers import dictator, public_goods
+from jaxsim.papers.page import Chapter, page
+from jaxsim.papers.verdicts import FAILS, HOLDS, POSITIVE, TOO_CLOSE, Allowed, Claim, judge, reported
+from jaxsim.plot.folder import filling
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    (folder / "notes.txt").write_text("mine")
+    (folder / "index.html").write_text("an older report")
+    with pytest.raises(SystemExit) as ending, contextlib.redirect_stdout(io.StringIO()):
+        main(["reproduce", "--out", str(folder), "--overwrite"])
+    assert ending.value.code == 0
+    return folder
+
+
+def runs_of(report, prefix):
+    return {file.stem.removeprefix(prefix): jaxsim.load(file) for file in report.glob(f"runs/{prefix}*")}
+
+
+def verdict(verdicts, *words):
+    (found,) = [value for statement, value in verdicts.items() if all(word in statement for word in words)]
+    return found
+
+
+def verdicts_in(report):
+    return pd.read_csv(report / "claims.csv").set_index("statement").verdict
+
+
+def verdicts_of(paper, runs):
+    return {claim.statement: judge(claim).verdict for claim in paper.claims(runs)}
+
+
+class Tags(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.found = []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.found.append((tag, dict(attributes)))
+
+
+def test_the_page_holds_every_figure_and_links_every_file(report):
+    tags = Tags((report / "index.html").read_text("utf-8")).found
+    names = [tag for tag, _ in tags]
+    sources = [attributes["src"] for _, attributes in tags if "src" in attributes]
+    assert len(sources) == len(list(report.glob("figures/*.png"))) == len(list(report.glob("figures/*.pdf")))
+    assert all(source.startswith("data:image/png") for source in sources) and "link" not in names
+    assert names.index("table") < names.index("img")
+    anchors = {f"#{attributes['id']}" for _, attributes in tags if "id" in attributes}
+    files = {file.relative_to(report).as_posix() for file in report.rglob("*") if file.is_file()}
+    links = {attributes["href"] for _, attributes in tags if "href" in attributes}
+    assert links == (files | anchors) - {"index.html", "notes.txt"}
+    assert (report / "notes.txt").read_text() == "mine"
+
+
+def test_known_differences_from_the_papers_are_reported(report):
+    verdicts = verdicts_in(report)
+    for words in [
+        ["31.6%"],
+        ["closest to 30%"],
+        ["selfish outnumber"],
+        ["keep everything"],
+        ["converges within"],
+        ["C with 1,000", "as written", "much lower"],
+        ["memory = ∞"],
+    ]:
+        assert verdict(verdicts, *words) == FAILS, words
+    for words in [["C with 1,000", "as run", "much lower"], ["C with 100", "most agents"], ["30 to 40%"]]:
+        assert verdict(verdicts, *words) == HOLDS, words
+
+
+def test_the_saved_runs_match_the_reference_figures_and_the_table(report):
+    best = jaxsim.load(report / "runs/dictator_grid.nc").sel(dictator.experiments.BEST_CELL).mean_donation
+    assert_mean(best, 0.3256, 0.0052 / 20, 0.00005)
+    row = pd.read_csv(report / "claims.csv").set_index("published").loc["31.6%"]
+    assert [row["mean"], row["error"]] == pytest.approx(
+        [best.values.mean(), best.values.std(ddof=1) / 10], rel=1e-5
+    )
+
+    sizes = jaxsim.load(report / "runs/public_goods_group_size.nc")
+    as_run = sizes.isel(point=sizes.fixed_types == "6 and 5 agents")
+    assert set((as_run.free_riders * as_run.agents).round().values) == {6}
+    assert set(as_run.agents.values) == {10**power for power in range(1, 7)}
+
+
+def test_verdicts_change_with_the_public_goods_model(report):
+    before = verdicts_in(report)
+    after = verdicts_of(public_goods.PAPER, public_goods.experiments.run(0, jaxsim.PublicGoods(tremble=0.5)))
+    for words in [["C with 100", "most agents"], ["C with 1,000", "as run", "much lower"]]:
+        assert (verdict(before, *words), verdict(after, *words)) == (HOLDS, FAILS)
+
+
+def test_verdicts_change_with_the_dictator_model(report):
+    before = verdicts_in(report)
+    changed = jaxsim.Dictator(free_riders=0.1, susceptibility_max=0.1, convergence_tolerance=1)
+    after = verdicts_of(dictator.PAPER, dictator.experiments.run(0, changed))
+    assert (verdict(before, "30 to 40%"), verdict(after, "30 to 40%")) == (HOLDS, FAILS)
+    for words in ["selfish outnumber", "converges within"]:
+        assert (verdict(before, words), verdict(after, words)) == (FAILS, HOLDS)
+
+
+@pytest.mark.parametrize(
+    ("paper", "prefix"), [(public_goods.PAPER, "public_goods_"), (dictator.PAPER, "dictator_")]
+)
+def test_no_text_is_clipped_or_overlaps(report, paper, prefix):
+    for exhibit in paper.exhibits(runs_of(report, prefix)):
+        assert_legible(exhibit.drawn)
+
+
+def claim_on(means, allowed):
+    """Cells with these means and a standard error of 1."""
+    noise = np.tile([-1, 1], 5000) * 9999**0.5
+    sample = xr.DataArray(np.add.outer(means, noise), {"cell": range(len(means))}, ("cell", "replication"))
+    return Claim("<i>", "<script>", "<b>", "<u>", sample, allowed)
+
+
+@pytest.mark.parametrize(
+    ("means", "expected", "cell"),
+    [
+        ([3.1, 10, 16.9, 3.05], HOLDS, 3),
+        ([10, 2.9], TOO_CLOSE, 1),
+        ([22.9, 10], TOO_CLOSE, 0),
+        ([0, -3.1], FAILS, 1),
+        ([23.1, 0], FAILS, 0),
+        ([np.nan, 10], HOLDS, 1),
+    ],
+)
+def test_the_rule(means, expected, cell):
+    finding = judge(claim_on(means, Allowed(0, 20)))
+    assert (finding.verdict, finding.mean, finding.error) == (
+        expected,
+        pytest.approx(means[cell]),
+        pytest.approx(1),
+    )
+
+
+def test_no_effect_is_not_a_positive_one_and_no_run_decides_nothing():
+    claim = claim_on([0], POSITIVE)
+    assert judge(claim._replace(sample=claim.sample * 0)).verdict == FAILS
+    assert judge(claim._replace(sample=claim.sample * np.nan)).verdict == TOO_CLOSE
+
+
+def test_a_papers_number_allows_its_rounding_and_its_sampling_error():
+    sample = xr.DataArray([-2, 0, 2], dims="replication")
+    assert reported(30, 1, sample, their_runs=4) == (30 - 3.5, 30 + 3.5, False)
+
+
+def test_text_stays_text():
+    runs = xr.Dataset(attrs=dict.fromkeys(["seed", "device", "jax_version", "jaxsim_version"], "<script>"))
+    chapter = Chapter(dictator.PAPER, [judge(claim_on([9], POSITIVE))], [], {"<script>": runs})
+    assert not {"script", "i", "b", "u"} & {tag for tag, _ in Tags(page([chapter])).found}
+
+
+def test_one_paper_alone(cli, report, tmp_path, monkeypatch):
+    from jaxsim.papers.report import PAPERS
+
+    quick = dictator.PAPER._replace(run=lambda seed: runs_of(report, "dictator_"), exhibits=lambda runs: [])
+    monkeypatch.setitem(PAPERS, "dictator", quick)
+    assert cli("reproduce dictator").status == 0
+    assert set(pd.read_csv(tmp_path / "report/claims.csv").paper) == {"dictator"}
+    assert not list(tmp_path.rglob("public_goods*"))
+
+
+def test_bad_requests_are_refused_before_any_work(refused, tmp_path):
+    (tmp_path / "runs").write_text("mine")
+    assert "not empty" in refused("reproduce --out", tmp_path.parent)
+    assert "runs: it exists and is not a folder" in refused("reproduce --out . --overwrite")
+    assert "is not a folder" in refused("reproduce --out runs --overwrite")
+    assert "cannot write" in refused("reproduce --out missing/report")
+    assert "did you mean 'public-goods'" in refused("reproduce public_goods")
+    assert "seed must be" in refused("reproduce --seed -1")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"runs": "mine"}
+
+
+def test_an_interruption_or_a_clash_leaves_the_folder_as_it_was(tmp_path):
+    (tmp_path / "a").write_text("old")
+    for folder in (tmp_path, tmp_path / "new"):
+        with pytest.raises(KeyboardInterrupt), filling(folder, overwrite=True) as draft:
+            (draft / "a").write_text("new")
+            raise KeyboardInterrupt
+    (tmp_path / "b").mkdir()
+    with pytest.raises(InputError, match="is not a file"), filling(tmp_path, overwrite=True) as draft:
+        (draft / "a").write_text("new")
+        (draft / "b").write_text("new")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a", "b"]
+    assert (tmp_path / "a").read_text() == "old"
