@@ -132,7 +132,7 @@ def shapes_of(program: Program) -> Shapes:
 
 @functools.lru_cache(maxsize=256)
 def compile_chunk(program: Program, rows: int, lanes: int, device: Any) -> jax.stages.Compiled:
-    placement = jax.sharding.SingleDeviceSharding(device)
+    placement = jax.sharding.make_single_device_sharding(device)
     function = jax.jit(
         functools.partial(run_chunk, program, lanes), in_shardings=placement, out_shardings=placement
     )

@@ -1,0 +1,1 @@
+"""Timings of jaxsim beside its peers. Run `scripts/benchmark --help`."""

@@ -1,0 +1,126 @@
+"""What users call, at many sizes. The last column shows whether time grows faster than the work."""
+
+import functools
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import networkx as nx
+import numpy as np
+
+import jaxsim
+from benchmarks.timing import Entry, in_turn, print_head, print_row
+from jaxsim import Dictator, PublicGoods
+
+Case = tuple[str, Callable[[], Any], int, str]  # a name, the call, and its work in a unit
+
+
+def _sweep(
+    name: str, model: Any, replications: int, over: dict[str, Any] | None = None, **options: Any
+) -> Case:
+    runs = replications * math.prod(map(len, (over or {}).values()))
+    call = functools.partial(jaxsim.sweep, model, over, replications=replications, progress=False, **options)
+    if isinstance(model, Dictator):
+        agents = np.mean((over or {}).get("agents", model.agents))
+        return f"dictator, {name}", call, runs * model.rounds * agents, "agent-round"
+    return f"public goods, {name}", call, runs * model.rounds, "round"
+
+
+def _cells(count: int, field: str = "w_emp_neg") -> dict[str, Any]:
+    return {field: np.linspace(0, 1, count)}
+
+
+def dictator_sweeps() -> Iterator[Case]:
+    for replications in (1, 33, 1000):
+        yield _sweep(f"{replications:,} runs", Dictator(), replications)
+    yield _sweep("4 agents × 10⁶ runs of 10 rounds", Dictator(4, 10, peers=1), 10**6)
+    for agents, replications in [(50, 10_000), (30_000, 20), (10**6, 2)]:
+        yield _sweep(f"{agents:,} agents × {replications:,}", Dictator(agents, 50), replications)
+    yield _sweep("1 round × 20,000", Dictator(rounds=1), 20_000)
+    yield _sweep("10,000 rounds × 6", Dictator(rounds=10_000), 6)
+    for cells, replications in [(3, 200), (17, 100), (255, 10), (257, 10), (10_000, 1)]:
+        yield _sweep(f"{cells:,} cells × {replications}", Dictator(), replications, _cells(cells))
+    yield _sweep("256 cells of 50 agents × 200", Dictator(50), 200, jaxsim.PAPER_GRID)
+    yield _sweep("64 cells of 100,000 agents", Dictator(100_000, 20), 1, _cells(64))
+    yield _sweep("3 populations × 64 cells × 10", Dictator(), 10, {"agents": [100, 700, 2000], **_cells(64)})
+    yield _sweep("grid × 3, `shared_draws=False`", Dictator(), 3, jaxsim.PAPER_GRID, shared_draws=False)
+    variants = {
+        "`coupled=False`": Dictator(coupled=False),
+        "`peers=20`": Dictator(peers=20),
+        "a network": Dictator(network=nx.watts_strogatz_graph(1000, 10, 0.1, seed=0)),
+        "`max_rounds=100`": Dictator(max_rounds=100),
+    }
+    for name, model in variants.items():
+        yield _sweep(f"grid × 10, {name}", model, 10, jaxsim.PAPER_GRID)
+    for record in (
+        ["donation", "aspiration", "susceptibility_nor", "susceptibility_emp"],
+        ["mean_aspiration", "mean_susceptibility"],
+    ):
+        name = f"grid × 10, each {'round' if len(record) == 2 else 'agent'} recorded"
+        yield _sweep(name, Dictator(), 10, jaxsim.PAPER_GRID, record=record)
+
+
+def public_goods_sweeps() -> Iterator[Case]:
+    model = functools.partial(PublicGoods.preset, "C")
+    for replications in (1, 100, 10**6):
+        yield _sweep(f"{replications:,} runs", model(), replications)
+    yield _sweep("4 agents of random types × 100,000", model(agents=4, random_types=True), 100_000)
+    yield _sweep("10,000 rounds × 100", model(rounds=10_000), 100)
+    yield _sweep("10,000 cells × 10", model(), 10, {"memory": np.linspace(1, 500, 10_000)})
+    yield _sweep("6 populations × 10,000", model(), 10_000, {"agents": 10 ** np.arange(1, 7)})
+    yield _sweep("`tremble` × 100,000", model(tremble=0.1), 100_000)
+    yield _sweep("`counts_by_type` × 100,000", model(), 100_000, record=["counts_by_type"])
+
+
+def own_programs() -> Iterator[Case]:
+    def play(model: Any, key: jax.Array) -> Any:
+        start, rest = jax.random.split(key)
+        keys = jax.random.split(rest, model.rounds)
+        return jax.lax.scan(lambda state, key: (model.step(state, key)[0], None), model.init(start), keys)[0]
+
+    many = jax.jit(jax.vmap(play, (None, 0)))
+    for name, model, runs, work, unit in [
+        ("dictator", Dictator(), 256, 100_000, "agent-round"),
+        ("public goods", PublicGoods.preset("C"), 20_000, 14, "round"),
+    ]:
+        keys = jax.random.split(jax.random.key(0), runs)
+        state = model.init(keys[0])
+        for how, call, size in [
+            ("one `step`", functools.partial(model.step, state, keys[1]), work // model.rounds),
+            ("a user's `scan`", functools.partial(jax.jit(play), model, keys[0]), work),
+            (f"a user's `vmap` of {runs:,}", functools.partial(many, model, keys), work * runs),
+        ]:
+            yield f"{name}, {how}", lambda call=call: jax.block_until_ready(call()), size, unit
+
+
+def analysis(folder: Path) -> Iterator[Case]:
+    runs = jaxsim.sweep(
+        PublicGoods.preset("C"), replications=100_000, out=folder / "runs.zarr", progress=False
+    )
+    yield "read a store of 100,000 runs", lambda: jaxsim.load(folder / "runs.zarr").load(), 100_000, "run"
+    for ending, count in [("nc", 100_000), ("csv", 10_000)]:
+        path, part = folder / f"runs.{ending}", runs.isel(replication=slice(count)).load()
+        yield (
+            f"save {count:,} runs as .{ending}",
+            functools.partial(jaxsim.save, part, path, overwrite=True),
+            count,
+            "run",
+        )
+        yield "load them", functools.partial(jaxsim.load, path), count, "run"
+    for count in (100, 10_000):
+        part = runs.isel(replication=slice(count)).load()
+        yield f"cluster {count:,} runs", functools.partial(jaxsim.cluster, part, 4), count**2 // 2, "pair"
+
+
+def run(repeats: int) -> None:
+    print_head("Work", "First call, s", "Later calls, s", "ns for each")
+    with tempfile.TemporaryDirectory() as folder:
+        for cases in (dictator_sweeps(), public_goods_sweeps(), own_programs(), analysis(Path(folder))):
+            for name, call, work, unit in cases:
+                timing = in_turn([Entry(name, call)], repeats)[name]
+                print_row(
+                    [name, timing.first, timing.warm, f"{float(f'{timing.warm / work * 1e9:.3g}'):,g} {unit}"]
+                )

@@ -1,0 +1,41 @@
+"""Peak memory, time and files of large sweeps, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.timing import print_head, print_row, timed
+
+GRID = "dictator --grid paper"
+JOBS = [
+    (GRID, 400, False),
+    (GRID, 400, True),
+    (GRID, 4000, False),
+    (GRID, 4000, True),
+    ("public-goods", 10**6, True),
+    ("public-goods", 10**7, True),
+]
+
+
+def _peak_megabytes(line: str) -> int:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    _, status, usage = os.wait4(
+        subprocess.Popen([sys.executable, "-m", "jaxsim", *line.split()], **quiet).pid, 0
+    )
+    if status:
+        raise SystemExit(f"jaxsim {line} failed")
+    return usage.ru_maxrss // (10**6 if sys.platform == "darwin" else 977)
+
+
+def run() -> None:
+    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # so that every job compiles, as its twin does
+    print_head("Sweep", "Replications", "Results go to", "Seconds", "Peak memory, MB", "Files", "On disk, MB")
+    for design, replications, stored in JOBS:
+        with tempfile.TemporaryDirectory() as folder:
+            line = f"sweep {design} --replications {replications}" + f" --out {folder}/runs.zarr" * stored
+            seconds, peak = timed(lambda line=line: _peak_megabytes(line))
+            files = [file.stat().st_size for file in Path(folder).rglob("*")]
+        where = "a store" if stored else "memory"
+        print_row([f"`{design}`", f"{replications:,}", where, seconds, peak, len(files), sum(files) // 10**6])
