@@ -3,6 +3,7 @@
 from jaxsim.plot.choice import suitable
 from jaxsim.plot.clusters import dendrogram, gallery, typical_runs
 from jaxsim.plot.dictator import beside_engel, decay, donation_panels, donations, susceptibilities
+from jaxsim.plot.indices import sobol_indices
 from jaxsim.plot.public_goods import contribution_panels, contributions, overview
 from jaxsim.plot.results import dots, heatmap, histogram, line
 from jaxsim.plot.style import save
@@ -22,6 +23,7 @@ __all__ = [
     "line",
     "overview",
     "save",
+    "sobol_indices",
     "suitable",
     "susceptibilities",
     "typical_runs",

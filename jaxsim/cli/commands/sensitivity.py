@@ -49,9 +49,7 @@ def sensitivity(
         progress=True,
     )
     table = indices.to_dataframe().reset_index()
-    print(
-        f"Sobol indices of the mean {indices.attrs['output']}, with 95% intervals, from {indices.runs:,} runs"
-    )
+    print(f"Sobol indices of {indices.attrs['output']}, with 95% intervals, from {indices.runs:,} runs")
     print(table.to_string(index=False, float_format="{:z.3f}".format))
     print(
         f"Noise, which the indices leave out, is {indices.noise_share:.1%} of the variance of a single run."
