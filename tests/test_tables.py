@@ -76,6 +76,7 @@ def test_floats_come_back_exactly_and_as_floats(tmp_path):
         ("x,y\n" + "1,2\n" * 300 + "0,5,3\n", "row 302: more cells than the header"),
         ('x,y\n1,2\n3,"4\n5,6\n', "row 3: a quote opens"),
         ("x,y\n1,2\n\nten,3\n", "row 4: x is 'ten', which is not a number"),
+        ("x\n1.100,5\n", "without thousands separators"),
         ("x\n1/0\n", "row 2: x is '1/0'"),
         ("x\n1_0\n", "row 2: x is '1_0'"),
         ('x,y\n5,1\n"1,250",2\n', "row 3: x is '1,250', which may be a decimal or thousands"),
@@ -131,6 +132,12 @@ def test_workbooks(tmp_path):
     assert read_table(path, ["x"], sheet="June").x.tolist() == [7]
 
 
+def test_a_failed_formula_is_not_an_empty_cell(tmp_path):
+    pd.DataFrame({"x": [1, None, "#DIV/0!"], "y": 1}).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(InputError, match="row 4: x is '#ERROR'"):
+        to_numbers(read_table(tmp_path / "t.xlsx", ["x"]), "x")
+
+
 def test_stata_labels_are_text_only_where_asked(tmp_path):
     stored = pd.DataFrame({"role": [1, 2], "gift": [0, 5], "share": np.float32([0.1, np.nan])})
     labels = {"role": {1: "giver", 2: "taker"}, "gift": {0: "nothing"}}
@@ -167,6 +174,7 @@ def test_edges_between_names(saved, header):
         ("0,1\n2\n", "row 2: an edge needs two"),
         ("0 1 0.5\n", "row 1: more than two"),
         ("0\n1\n", "one column"),
+        ("0,1\n1,2\n2,x\n", "row 3: a node is not a whole number"),
         ("", "no rows"),
     ],
 )

@@ -13,6 +13,7 @@ from jaxsim.errors import InputError
 _MISSING = re.compile(r"|NA|<NA>|#?N/A|n/a|NaN|nan|NULL|null|\.[a-z]?")
 _WORDS = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([ .,']\d{3})+([.,]\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -41,7 +42,8 @@ def to_numbers(table: pd.DataFrame, name: str, *, flags: bool = True) -> np.ndar
         if not _MISSING.fullmatch(text):
             numbers[index] = _number(text.lower(), flags)
             if math.isnan(numbers[index]):
-                raise refusal(index, "which is not a number")
+                hint = "; write it without thousands separators" * bool(_GROUPED.fullmatch(text))
+                raise refusal(index, f"which is not a number{hint}")
 
     # 1,250 is a decimal only if the file's delimiter or another cell shows that commas are decimal marks.
     typed = {index: text for index, text in enumerate(texts) if isinstance(cells[index], str)}

@@ -38,6 +38,9 @@ def read_edges(source: PathLike, *, encoding: str = ENCODING) -> pd.DataFrame:
     table = table.assign(**{end: to_labels(table, end).astype(object) for end in ENDS})
     if (loose := table.isna().any(axis="columns")).any():
         raise row_error(table, loose.argmax(), "an edge needs two nodes")
+    numbered = table.source.str.isdecimal() & table.target.str.isdecimal()
+    if 0.5 < numbered.mean() < 1:
+        raise row_error(table, numbered.argmin(), "a node is not a whole number, unlike most of the others")
     return table
 
 

@@ -63,11 +63,13 @@ def read_table(
 
 
 def without_blank_rows(table: pd.DataFrame, origin: str) -> pd.DataFrame:
+    rows = len(table)
     if table.iloc[:, :1].isna().any(axis=None):
         table = table.dropna(how="all")
     if table.empty:
         raise InputError(f"{origin} has no rows of data")
-    table.attrs["origin"] = origin
+    # In a table of one column, a blank row is also an empty cell.
+    table.attrs |= {"origin": origin, "blank_cells": (rows - len(table)) * (table.shape[1] == 1)}
     return table
 
 
@@ -101,10 +103,13 @@ def opened(source: PathLike, encoding: str) -> Iterator[Path]:
 
 def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
     """Each sheet's cells, indexed by row number."""
-    sheets = pd.read_excel(
-        path, None, header=None, dtype=object, keep_default_na=False, na_values=[""], engine="openpyxl"
-    )
-    return {name: cells.set_axis(cells.index + 1) for name, cells in sheets.items() if not cells.empty}
+    sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    # pandas gives NaN for a failed formula, which must not pass for an empty cell.
+    return {
+        name: cells.mask(cells.isna(), "#ERROR").mask(cells == "").set_axis(cells.index + 1)
+        for name, cells in sheets.items()
+        if not cells.empty
+    }
 
 
 def _from_workbook(
