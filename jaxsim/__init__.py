@@ -32,6 +32,7 @@ _HOMES = {
     "result": "models.results",
     "run_key": "sweeps.runner",
     "save": "sweeps.files",
+    "simulate_contributions": "analysis.experiments.simulated",
     "sweep": "sweeps.api",
 }
 __all__ = list(_HOMES)
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from jaxsim.analysis.clusters import cluster as cluster
     from jaxsim.analysis.experiments import read_contributions as read_contributions
     from jaxsim.analysis.experiments import read_donations as read_donations
+    from jaxsim.analysis.experiments.simulated import simulate_contributions as simulate_contributions
     from jaxsim.analysis.fitting import fit as fit
     from jaxsim.analysis.indices import sensitivity as sensitivity
     from jaxsim.analysis.likelihood import log_likelihood as log_likelihood

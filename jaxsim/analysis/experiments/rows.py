@@ -1,0 +1,168 @@
+"""What both readers do: pick rows, and turn amounts into shares of the endowment."""
+
+import dataclasses
+import numbers
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxsim.errors import InputError
+from jaxsim.tables import Source, read_table, row_error, to_labels, to_numbers
+
+Where = Mapping[str, Any] | None
+ROUNDING = 1e-9  # of a share: 0.3 / 3 must count as the half that it is between 0 and 0.2
+
+
+@dataclasses.dataclass(frozen=True)
+class Tally:
+    """What became of a table's rows."""
+
+    used: int
+    empty: int
+    filtered: int
+    repeated: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"{self.used:,} used", f"{self.empty:,} skipped as empty"]
+        parts += [f"{self.filtered:,} filtered out"] * (self.filtered > 0)
+        parts += [f"{self.repeated:,} skipped as repeats of their group's amount"] * (self.repeated > 0)
+        return f"Rows: {', '.join(parts)}."
+
+
+class Moved(NamedTuple):
+    """The effect of putting amounts on levels. Means are in the units of the endowment."""
+
+    rows: int
+    mean_before: float
+    mean_after: float
+
+    def __str__(self) -> str:
+        if not self.rows:
+            return f"No row moved to a level; the mean is {self.mean_before:.4g}."
+        return (
+            f"{self.rows:,} moved to the nearest level, which moved the mean from {self.mean_before:.4g} "
+            f"to {self.mean_after:.4g} ({self.mean_after - self.mean_before:+.2g})."
+        )
+
+
+class Amounts(NamedTuple):
+    table: pd.DataFrame  # the rows that pass the filter
+    shares: np.ndarray  # given, of the endowment; NaN where the amount is empty
+    endowment: float  # the most common one
+    filtered: int
+
+
+def read_amounts(
+    source: Source,
+    amount: str,
+    endowment: float | str,
+    kept: bool,
+    where: Where,
+    *,
+    numeric: Collection[str],
+    labels: Collection[str],
+    known: Collection[str],
+    **file_options: Any,
+) -> Amounts:
+    """`numeric` and `labels` are further columns that must be there, and `known` ones that may be."""
+    if not isinstance(endowment, str) and not (is_number(endowment) and 0 < endowment < np.inf):
+        raise InputError(f"endowment must be a positive number or a column's name; got {endowment!r}")
+    if not isinstance(where, Mapping | None):
+        raise InputError(f"where must be a dict from column to value; got {where!r}")
+    where = where or {}
+    columns = [*labels, *numeric, amount, *([endowment] if isinstance(endowment, str) else []), *where]
+    if unnamed := [name for name in columns if not isinstance(name, str)]:
+        raise InputError(f"a column's name must be text; got {unnamed[0]!r}")
+    whole = read_table(source, columns, known=known, text=[*labels, *known, *where], **file_options)
+    table = whole
+    for name, wanted in where.items():
+        table = table[_matches(table, name, wanted)]
+
+    amounts = to_numbers(table, amount, flags=False)
+    given = ~np.isnan(amounts)
+    if not given.any():
+        raise InputError(f"{table.attrs['origin']}: {amount} is empty in all {len(table):,} rows")
+    _refuse_summary_row(table, np.flatnonzero(given)[-1])
+    if isinstance(endowment, str):
+        endowments = to_numbers(table, endowment, flags=False)
+        require(table, ~given | ((endowments > 0) & (endowments < np.inf)), endowment, endowments, "positive")
+    else:
+        endowments = np.full(len(table), float(endowment))
+    shares = amounts / np.where(given, endowments, 1)
+    if (outside := (shares < 0) | (shares > 1 + ROUNDING)).any():
+        first = outside.argmax()
+        others = f" ({outside.sum():,} rows are)" * int(outside.sum() > 1)
+        cause = f"{amount} is {amounts[first]:.10g}, outside 0 to the endowment of {endowments[first]:.10g}"
+        raise row_error(table, first, cause + others)
+    shares = np.minimum(shares, 1)
+    return Amounts(
+        table, 1 - shares if kept else shares, most_common(endowments[given]), len(whole) - len(table)
+    )
+
+
+def require(table: pd.DataFrame, valid: np.ndarray, name: str, values: np.ndarray, allowed: str) -> None:
+    if not valid.all():
+        value = values[valid.argmin()]
+        shown = "empty" if np.isnan(value) else f"{value:.10g}"
+        raise row_error(table, valid.argmin(), f"{name} is {shown}, but must be {allowed}")
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def most_common(values: np.ndarray) -> float:
+    """The largest of the most common values."""
+    return float(pd.Series(values).mode().max())
+
+
+def nearest_level(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The index of the nearest of these rising shares, halves upward."""
+    return np.searchsorted((levels[1:] + levels[:-1]) / 2, shares + ROUNDING, side="right")
+
+
+def moved(
+    shares: np.ndarray, levels: np.ndarray, endowment: float, weights: np.ndarray | None = None
+) -> Moved:
+    placed = levels[nearest_level(shares, levels)]
+    before, after = (float(endowment * np.average(values, weights=weights)) for values in (shares, placed))
+    return Moved(int((np.abs(placed - shares) > ROUNDING).sum()), before, after)
+
+
+def _refuse_summary_row(table: pd.DataFrame, last: int) -> None:
+    """A spreadsheet's mean, under the data, would pass for one more decision."""
+    for name, cell in table.iloc[last].items():
+        is_summary = isinstance(cell, str) and cell.strip(" :").lower() in ("total", "sum", "mean", "average")
+        if is_summary and (table[name] == cell).sum() == 1:
+            raise row_error(table, last, f"{cell!r} marks a summary, not a decision; remove the row")
+
+
+def _matches(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:
+    """Which rows hold one of the wanted values, in any letter case."""
+
+    def comparable(label: Any) -> Any:
+        if pd.isna(label):
+            return None
+        # 1.00 is 1, but 1.10 is not 1.1: those may be two sessions.
+        text = unicodedata.normalize("NFKC", label).casefold().replace(",", ".").rstrip(".")
+        return re.sub(r"^(\d+)\.0+$", r"\1", text)
+
+    labels = to_labels(table, name)
+    present = [comparable(label) for label in [*labels.categories, None]]
+    values = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    keep = np.zeros(len(table), bool)
+    for value, label in zip(values, to_labels(pd.DataFrame({name: values}, dtype=object), name), strict=True):
+        rows = np.array([cell == comparable(label) for cell in present])[labels.codes]
+        if not rows.any():
+            seen = ", ".join(labels.categories[:12]) + ", …" * (len(labels.categories) > 12)
+            raise InputError(
+                f"no row of {table.attrs['origin']} has {name} = {value}; it holds {seen or 'nothing'}"
+            )
+        keep |= rows
+    if not values:
+        raise InputError(f"where gives no value for {name}")
+    return keep
