@@ -1,0 +1,77 @@
+import shlex
+
+import labs
+import pandas as pd
+import pytest
+
+import jaxsim
+from jaxsim.cli import options
+
+COLUMNS = "--group group --participant participant --round round --amount contribution"
+FIT = f"fit public-goods lab.csv {COLUMNS} --endowment 10"
+
+
+@pytest.fixture(autouse=True)
+def lab(tmp_path):
+    table = jaxsim.simulate_contributions(labs.TRUTH, labs.GROUPS)
+    table.to_csv(tmp_path / "lab.csv", index=False)
+    return table
+
+
+def test_it_saves_a_fit_and_prints_the_sweep_of_it(cli, refused, lab, tmp_path):
+    status, out, _ = cli(f"{FIT} --preset C --fix prior --set memory=inf --draws 39 --out", "my fit")
+    expected = jaxsim.fit(
+        jaxsim.PublicGoods.preset("C", memory=float("inf")),
+        labs.read(lab),
+        fixed=["prior", "memory"],
+        draws=39,
+    )
+    assert status == 0
+    assert out.startswith(repr(expected))
+    folder = tmp_path / "my fit"
+    assert {path.stem for path in folder.iterdir()} == {*expected.TABLES, "report", "fit"}
+    pd.testing.assert_frame_equal(pd.read_csv(folder / "draws.csv"), expected.draws)
+
+    words = shlex.split(out.splitlines()[-1])
+    given = {
+        word: [words[i + 1] for i, other in enumerate(words) if other == word]
+        for word in ("--preset", "--set", "--points")
+    }
+    best = [f"{name}={value!r}" for name, value in expected.estimates.estimate.items()]
+    assert options.build_model(words[2], *given["--preset"], given["--set"] + best) == expected.model
+    assert given["--points"] == ["my fit/draws.csv"]
+
+    assert "already exists" in refused(f"{FIT} --amount nothing --out", "my fit")
+    assert cli(f"{FIT} --draws 0 --no-compare --overwrite --out", "my fit").out.count("best.csv") == 1
+
+
+def test_a_dictator_histogram(cli, tmp_path):
+    (tmp_path / "gifts.csv").write_text("Kept;N;Pie;Arm\n10;30;10;a\n7;25;10;b\n5;15;10;a\n99;1;10;c\n")
+    status, out, _ = cli(
+        "fit dictator gifts.csv --amount kept --kept --endowment pie --weight n --where arm=a --where arm=b "
+        "--set agents=200 --set rounds=30 --bounds free_riders=0:1 --runs 2000 --out fit"
+    )
+    assert status == 0
+    assert "Donations: 70." in out
+    assert pd.read_csv(tmp_path / "fit/histogram.csv").data[[0, 3, 5]].tolist() == pytest.approx(
+        [30 / 70, 25 / 70, 15 / 70]
+    )
+    assert "--set agents=200 --set rounds=30 --points fit/draws.csv" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (FIT.replace("--round round", ""), "needs --round"),
+        (FIT.replace("lab.csv", "none.csv"), "none.csv does not exist"),
+        (FIT.replace("public-goods", "dictator"), "--group does not apply to dictator"),
+        (f"{FIT} --sample-size 5", "--sample-size does not apply"),
+        (f"{FIT} --set agents=5", "comes from the experiment"),
+        (f"{FIT} --endowment 5", "lab.csv, row "),
+        (f"{FIT} --where group", "NAME=VALUE"),
+        (f"{FIT} --out lab.csv", "not a folder"),
+        (f"{FIT} --out no/such/folder", "cannot write"),
+    ],
+)
+def test_refusals(refused, line, message):
+    assert message in refused(line)
