@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import jaxsim
-from jaxsim.cli import options
 
 COLUMNS = "--group group --participant participant --round round --amount contribution"
 FIT = f"fit public-goods lab.csv {COLUMNS} --endowment 10"
@@ -32,14 +31,9 @@ def test_it_saves_a_fit_and_prints_the_sweep_of_it(cli, refused, lab, tmp_path):
     assert {path.stem for path in folder.iterdir()} == {*expected.TABLES, "report", "fit"}
     pd.testing.assert_frame_equal(pd.read_csv(folder / "draws.csv"), expected.draws)
 
-    words = shlex.split(out.splitlines()[-1])
-    given = {
-        word: [words[i + 1] for i, other in enumerate(words) if other == word]
-        for word in ("--preset", "--set", "--points")
-    }
-    best = [f"{name}={value!r}" for name, value in expected.estimates.estimate.items()]
-    assert options.build_model(words[2], *given["--preset"], given["--set"] + best) == expected.model
-    assert given["--points"] == ["my fit/draws.csv"]
+    assert cli("", *shlex.split(out.splitlines()[-1])[1:], "--out", "runs.nc").status == 0
+    runs = jaxsim.sweep(expected.model, expected.draws, replications=100, shared_draws=False)
+    assert jaxsim.load(tmp_path / "runs.nc").counts.equals(runs.counts)
 
     assert "already exists" in refused(f"{FIT} --amount nothing --out", "my fit")
     assert cli(f"{FIT} --draws 0 --no-compare --overwrite --out", "my fit").out.count("best.csv") == 1
@@ -57,6 +51,15 @@ def test_a_dictator_histogram(cli, tmp_path):
         [30 / 70, 25 / 70, 15 / 70]
     )
     assert "--set agents=200 --set rounds=30 --points fit/draws.csv" in out
+
+
+def test_a_network_is_fitted_and_handed_on(cli, tmp_path):
+    (tmp_path / "ring.txt").write_text("".join(f"{node} {(node + 1) % 20}\n" for node in range(20)))
+    status, out, _ = cli(
+        "fit dictator lab.csv --amount contribution --endowment 10 --network ring.txt --runs 500 --out fit"
+    )
+    assert status == 0
+    assert "--set network=ring.txt" in out
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_kept_amounts_endowment_columns_and_filters():
     other = table.assign(game="other", gave="text")
     data = read(pd.concat([other, table]), endowment="total", kept=True, where={"Game": "pg"})
     assert_same(data, read(lab()))
-    assert str(data.rows) == "Rows: 12 used, 0 skipped as empty, 12 filtered out."
+    assert "12 used, 0 skipped as empty, 12 filtered out. 6 with another endowment" in repr(data)
     assert read(lab(), where={"round": [1, "2.0"]}).rounds == 2
 
 

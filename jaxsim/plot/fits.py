@@ -51,7 +51,14 @@ def fit_by_round(fit: PublicGoodsFit, ax: Axes | None = None) -> Axes:
             if name in _COLOURS
             else {"color": GREY, "linewidth": 0.8, "linestyle": next(dashes)}
         )
-        ax.plot(table[name], label=name, marker="_" if len(table) == 1 else None, markersize=20, **style)
+        ax.plot(
+            table[name],
+            label=name,
+            zorder=2 + (name == rivals.FITTED) / 2,
+            marker="_" if len(table) == 1 else None,
+            markersize=20,
+            **style,
+        )
     ax.set(xlabel="Round", ylabel="Mean contribution, on the levels", ylim=(0, fit.model.levels[-1]))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.legend(*_data_first(ax), frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

@@ -92,7 +92,7 @@ def read_contributions(
     Rows: 3 used, 1 skipped as empty.
     """
     group_columns, person_columns = _columns("group", group), _columns("participant", participant)
-    table, shares, usual_endowment, filtered = read_amounts(
+    table, shares, usual_endowment, unusual, filtered = read_amounts(
         source,
         amount,
         endowment,
@@ -135,7 +135,7 @@ def read_contributions(
         group=pd.factorize(played.group[first_rows])[0],
         group_sizes=sizes,
         endowment=usual_endowment,
-        rows=Tally(len(played), len(table) - len(played), filtered),
+        rows=Tally(len(played), len(table) - len(played), filtered, int(unusual[decided].sum())),
     )
 
 

@@ -78,7 +78,7 @@ def read_donations(
         is_number(sample_size) and 1 <= sample_size <= 1e12 and sample_size % 1 == 0
     ):
         raise InputError(f"sample_size must be a whole number from 1 to 10^12; got {sample_size!r}")
-    table, shares, usual_endowment, filtered = read_amounts(
+    table, shares, usual_endowment, unusual, filtered = read_amounts(
         source,
         amount,
         endowment,
@@ -111,7 +111,11 @@ def read_donations(
         sample_size=None if sample_size is None else int(sample_size),
         endowment=usual_endowment,
         rows=Tally(
-            int(used.sum()), int((~given).sum()) + table.attrs["blank_cells"], filtered, int(repeated.sum())
+            int(used.sum()),
+            int((~given).sum()) + table.attrs["blank_cells"],
+            filtered,
+            int(unusual[used].sum()),
+            int(repeated.sum()),
         ),
         moved=moved(shares, grid, usual_endowment, weights),
     )

@@ -24,13 +24,15 @@ class Tally:
     used: int
     empty: int
     filtered: int
+    other_endowment: int  # used rows whose endowment is not the most common one
     repeated: int = 0
 
     def __str__(self) -> str:
         parts = [f"{self.used:,} used", f"{self.empty:,} skipped as empty"]
         parts += [f"{self.filtered:,} filtered out"] * (self.filtered > 0)
         parts += [f"{self.repeated:,} skipped as repeats of their group's amount"] * (self.repeated > 0)
-        return f"Rows: {', '.join(parts)}."
+        scaled = f" {self.other_endowment:,} with another endowment count as shares of this one."
+        return f"Rows: {', '.join(parts)}." + scaled * (self.other_endowment > 0)
 
 
 class Moved(NamedTuple):
@@ -53,6 +55,7 @@ class Amounts(NamedTuple):
     table: pd.DataFrame  # the rows that pass the filter
     shares: np.ndarray  # given, of the endowment; NaN where the amount is empty
     endowment: float  # the most common one
+    has_other_endowment: np.ndarray
     filtered: int
 
 
@@ -99,9 +102,8 @@ def read_amounts(
         cause = f"{amount} is {amounts[first]:.10g}, outside 0 to the endowment of {endowments[first]:.10g}"
         raise row_error(table, first, cause + others)
     shares = np.minimum(shares, 1)
-    return Amounts(
-        table, 1 - shares if kept else shares, most_common(endowments[given]), len(whole) - len(table)
-    )
+    usual = most_common(endowments[given])
+    return Amounts(table, 1 - shares if kept else shares, usual, endowments != usual, len(whole) - len(table))
 
 
 def require(table: pd.DataFrame, valid: np.ndarray, name: str, values: np.ndarray, allowed: str) -> None:

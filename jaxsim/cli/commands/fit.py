@@ -28,9 +28,10 @@ def fit(
     sample_size: Annotated[int | None, _option("N", "Dictator: the decisions behind those shares.")] = None,
     step: Annotated[str | None, _option("NUMBER", "Dictator: the step between possible amounts.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
-    encoding: Annotated[str | None, _option("NAME", "Of a text file that is not UTF-8.")] = None,
+    encoding: options.Encoding = "utf-8-sig",
     preset: options.Preset = None,
     settings: options.Settings = None,
+    network: options.NetworkFile = None,
     fix: Annotated[list[str] | None, _option("FIELD", "Hold a field at its default or preset value.")] = None,
     bounds: Annotated[
         list[str] | None, _option("FIELD=LOW:HIGH", "Dictator: free these fields instead.")
@@ -46,7 +47,7 @@ def fit(
     from jaxsim.analysis.fitting import dictator, public_goods
     from jaxsim.cli import fit_files
 
-    start = options.build_model(model, preset, settings)
+    start = options.build_model(model, preset, settings, network=network, encoding=encoding)
     if not isinstance(start, jaxsim.PublicGoods | jaxsim.Dictator):
         raise InputError(f"only public goods and dictator models can be fitted; got {model}")
     is_public_goods = isinstance(start, jaxsim.PublicGoods)
@@ -81,9 +82,10 @@ def fit(
         "endowment": _number_or_column(endowment),
         "kept": kept,
         "sheet": sheet,
+        "encoding": encoding,
         "where": _filters(where),
     }
-    reading |= (panel if is_public_goods else histogram) | ({"encoding": encoding} if encoding else {})
+    reading |= panel if is_public_goods else histogram
     data = (jaxsim.read_contributions if is_public_goods else jaxsim.read_donations)(file, **reading)
     free = ranges or (public_goods.FREE if is_public_goods else dictator.FREE)
     fixed = [*options.names(fix), *(name for name in held if name in free)]
@@ -93,7 +95,9 @@ def fit(
 
     print(result, end="\n\n")
     if out:
-        next_step = fit_files.what_if(result, out, model, preset, held)
+        next_step = fit_files.what_if(
+            result, out, model, preset, held | ({"network": str(network)} if network else {})
+        )
         fit_files.save(result, out, next_step, overwrite)
         print(f"Saved to {out}. {next_step}")
     else:
