@@ -162,7 +162,7 @@ def test_an_edge_list_sets_the_network_and_the_population(cli, label):
 
 
 def test_gaps_in_an_edge_list_need_the_population(cli, refused):
-    Path("edges.txt").write_text("0 1\n1 4\n")
+    Path("edges.txt").write_text("0 1\n1e+00 4\n")
     assert "--set agents" in refused("sweep dictator --network edges.txt")
     assert cli("sweep dictator --network edges.txt --set agents=6 --out runs.nc").status == 0
     model = jaxsim.Dictator(6, network=jaxsim.Network.from_edges([(0, 1), (1, 4)], 6))

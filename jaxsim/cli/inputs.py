@@ -34,8 +34,9 @@ def read_points(path: Path, kind: Any, **reading: Any) -> pd.DataFrame:
 def read_network(path: Path, agents: int | None, **reading: Any) -> Network:
     """Nodes numbered from 0 or from 1 keep their places. Other labels become agents in sorted order."""
     ends = read_edges(path, **reading).to_numpy()
-    is_numbered = all(label.isdecimal() for label in pd.unique(ends.ravel()))
-    ranks, nodes = pd.factorize(ends.ravel().astype(float if is_numbered else object), sort=True)
+    numbers = pd.to_numeric(ends.ravel(), errors="coerce")  # R writes node 100000 as 1e+05
+    is_numbered = bool((np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))).all())
+    ranks, nodes = pd.factorize(numbers if is_numbered else ends.ravel(), sort=True)
     if agents is None:
         if is_numbered and nodes[-1] - nodes[0] >= len(nodes):
             raise InputError(

@@ -54,7 +54,7 @@ def read(path: Path) -> xr.Dataset:
     results = columns[len(design) + 1 :]
     while table.duplicated(dims).any():
         if len(results) < 2:
-            raise InputError(f"{path} has the same run twice")
+            raise InputError(f"{path} has the same run twice, or its columns are no longer in their order")
         dims.append(results.pop(0))
 
     codes, labels = zip(
