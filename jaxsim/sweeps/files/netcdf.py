@@ -14,7 +14,10 @@ def write(runs: xr.Dataset, path: Path) -> None:
     import h5netcdf
 
     # xarray would load each result whole, and one from a store may not fit. So it writes only the labels.
-    runs.drop_vars(list(runs.data_vars)).drop_encoding().reset_coords().to_netcdf(path, engine="h5netcdf")
+    skeleton = runs.drop_vars(list(runs.data_vars)).drop_encoding().reset_coords()
+    # R warns of every attribute with 64 bits.
+    small = {name: np.int32(v) for name, v in runs.attrs.items() if type(v) is int and abs(v) < 2**31}
+    skeleton.assign_attrs(small).to_netcdf(path, engine="h5netcdf")
     with h5netcdf.File(path, "a") as file:
         file.dimensions.update({dim: size for dim, size in runs.sizes.items() if dim not in file.dimensions})
         for name, result in runs.data_vars.items():

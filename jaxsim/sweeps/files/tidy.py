@@ -38,7 +38,10 @@ def write(runs: xr.Dataset, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, slab in enumerate(slabs(lead, _SLAB_BYTES)):
             table = runs[kept].isel(dict(zip(lead.dims, slab, strict=True))).to_dataframe(lead.dims)
-            table.reset_index()[columns + kept].to_csv(file, header=number == 0, index=False)
+            table = table.reset_index()[columns + kept]
+            for flag in table.select_dtypes(bool):
+                table[flag] = np.where(table[flag], "TRUE", "FALSE")  # R would take True for text
+            table.to_csv(file, header=number == 0, index=False)
 
 
 def read(path: Path) -> xr.Dataset:
