@@ -54,8 +54,8 @@ def plain_round(model, state, drawn):
     [
         {},
         {"coupled": False, "peers": 3},
-        {"peers": 19, "free_riders": 0.2},
-        {"network": nx.gnm_random_graph(40, 35, seed=1), "peers": 3},
+        {"peers": 27, "free_riders": 0.2},
+        {"network": nx.gnm_random_graph(56, 50, seed=1), "peers": 3},
     ],
     ids=["default", "uncoupled", "many peers", "network"],
 )
@@ -63,7 +63,7 @@ def test_a_step_equals_a_plain_loop_on_the_same_draws(fields):
     numbers = {"aspiration_min": 0, "noise_nor": 0.4, "noise_emp": 0.6} | dict(
         zip(W, (0.9, 0.2, 0.7, 0.4), strict=True)
     )
-    model = Dictator(agents=40, **numbers, **fields)
+    model = Dictator(agents=56, **numbers, **fields)
     state = model.init(jax.random.key(0))
     for key in jax.random.split(jax.random.key(1), 8):
         drawn = model.draw(key)

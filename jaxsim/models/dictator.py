@@ -167,10 +167,14 @@ class Dictator(Model):
                 return _at(stated, jnp.where(ahead < pairs, ahead, ahead - pairs))
             return _at(stated, jnp.maximum(drawn.heard[peer], 0))
 
-        if self.peers <= 8:  # written out, a few look-ups fuse into one pass
-            total = sum((hear(peer) for peer in range(1, self.peers)), hear(0))
-        else:
-            total = lax.fori_loop(jnp.int32(1), self.peers, lambda peer, total: total + hear(peer), hear(0))
+        # Written out, look-ups fuse into one pass over the dictators. A loop adds the rest, 8 at a time.
+        loose = self.peers if self.peers <= 24 else self.peers % 8 + 8
+        total = sum((hear(peer) for peer in range(1, loose)), hear(0))
+        if loose < self.peers:
+            eights = jnp.arange(loose, self.peers, 8, dtype=jnp.int32)
+            total, _ = lax.scan(
+                lambda total, at: (sum((hear(at + k) for k in range(8)), total), None), total, eights
+            )
         mean = times(total, 1 / self.peers)
         return mean if drawn.heard is None else jnp.where(drawn.heard[0] < 0, own, mean)
 
@@ -276,6 +280,6 @@ def _blur(amount: Array, noise: float, normal: Array) -> Array:
 
 def _histogram(values: Array) -> Array:
     """Shares of the values that are not NaN, in bins closed on the left; the last also holds 1."""
-    edges = BIN_EDGES.astype(values.dtype)
-    at_least = (values[:, None] >= edges[None]).sum(0, dtype=values.dtype)
+    # One edge at a time: XLA would store all the comparisons before it summed them.
+    at_least = lax.map(lambda edge: (values >= edge).sum(dtype=values.dtype), BIN_EDGES.astype(values.dtype))
     return -jnp.diff(at_least, append=jnp.zeros(1, values.dtype)) / at_least[0] + 0
