@@ -104,17 +104,17 @@ def public_goods(repeats: int) -> Iterator[Ratio]:
 
 
 def cold(repeats: int) -> Iterator[Ratio]:
-    """Each call is a new process. Only the very first finds jaxsim's cache of compiled programs empty."""
+    """Each call is a new process, and both compile anew each time."""
     with tempfile.TemporaryDirectory() as folder:
 
-        def command(name: str, line: str, **variables: str) -> Entry:
-            environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent), **variables}
+        def command(name: str, line: str) -> Entry:
+            environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
             options = {"cwd": folder, "env": environment, "check": True, "capture_output": True}
             return Entry(name, lambda: subprocess.run([sys.executable, "-m", *line.split()], **options))
 
         main_job = "jaxsim sweep dictator --grid paper --replications 10 --out grid.nc --overwrite"
         entries = [
-            command("jaxsim", main_job, JAX_COMPILATION_CACHE_DIR=str(Path(folder, "cache"))),
+            command("jaxsim", main_job),
             command("Numba script", "benchmarks.peers.numba_dictator"),
         ]
         yield from race("paper grid, whole command", entries, repeats)

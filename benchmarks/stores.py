@@ -30,7 +30,6 @@ def _peak_megabytes(line: str) -> int:
 
 
 def run() -> None:
-    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # so that every job compiles, as its twin does
     print_head("Sweep", "Replications", "Results go to", "Seconds", "Peak memory, MB", "Files", "On disk, MB")
     for design, replications, stored in JOBS:
         with tempfile.TemporaryDirectory() as folder:

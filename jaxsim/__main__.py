@@ -1,3 +1,3 @@
-from jaxsim.cli import main
+from jaxsim.cli import launch
 
-main()
+launch()

@@ -1,7 +1,7 @@
 """The `jaxsim` command. Commands import the package only once they run, so that `--help` is quick."""
 
-import importlib
-import pkgutil
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,13 +10,19 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxsim
-from jaxsim.cli import commands
+from jaxsim.cli.commands.export import export
+from jaxsim.cli.commands.fit import fit
+from jaxsim.cli.commands.plot import plot
+from jaxsim.cli.commands.replay import replay
+from jaxsim.cli.commands.reproduce import reproduce
+from jaxsim.cli.commands.sensitivity import sensitivity
+from jaxsim.cli.commands.status import status
+from jaxsim.cli.commands.sweep import sweep
 from jaxsim.cli.fields_help import WithFields
 from jaxsim.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name)
+for _command in (sweep, status, export, replay, plot, sensitivity, fit, reproduce):
     app.command(cls=WithFields if "settings" in _command.__annotations__ else None)(_command)
 
 
@@ -29,6 +35,13 @@ def _top(
     if version or context.invoked_subcommand is None:
         print(jaxsim.__version__ if version else context.get_help())
         raise typer.Exit
+
+
+def launch() -> NoReturn:
+    """`main` as a process of its own. Searching JAX's many objects for cycles only slows it."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -11,23 +11,28 @@ from jaxsim.sweeps.tiles import slabs
 
 
 def write(runs: xr.Dataset, path: Path) -> None:
+    """Write piece by piece: xarray would load each result whole, and one from a store may not fit."""
     import h5netcdf
+    import h5py
 
-    # xarray would load each result whole, and one from a store may not fit. So it writes only the labels.
-    skeleton = runs.drop_vars(list(runs.data_vars)).drop_encoding().reset_coords()
-    # R warns of every attribute with 64 bits.
-    small = {name: np.int32(v) for name, v in runs.attrs.items() if type(v) is int and abs(v) < 2**31}
-    skeleton.assign_attrs(small).to_netcdf(path, engine="h5netcdf")
-    with h5netcdf.File(path, "a") as file:
-        file.dimensions.update({dim: size for dim, size in runs.sizes.items() if dim not in file.dimensions})
-        for name, result in runs.data_vars.items():
-            is_flag = result.dtype == bool  # netCDF has none; xarray reads them back by this attribute
-            stored = file.create_variable(name, result.dims, np.int8 if is_flag else result.dtype)
-            stored.attrs.update(result.attrs | ({"dtype": "bool"} if is_flag else {}))
-            if labels := [str(label) for label in result.coords if label not in result.dims]:
+    with h5netcdf.File(path, "w") as file:
+        file.dimensions.update(runs.sizes)
+        for name, value in runs.attrs.items():
+            # R warns of every attribute with 64 bits.
+            file.attrs[name] = np.int32(value) if type(value) is int and abs(value) < 2**31 else value
+        for name in (*runs.coords, *runs.data_vars):
+            values = runs[name]
+            stand_ins = {"b": np.int8, "U": h5py.string_dtype(), "O": h5py.string_dtype()}
+            stored = file.create_variable(name, values.dims, stand_ins.get(values.dtype.kind, values.dtype))
+            # netCDF has no flags; xarray reads them back by this attribute.
+            stored.attrs.update(values.attrs | ({"dtype": "bool"} if values.dtype == bool else {}))
+            if name in runs.data_vars and (
+                labels := [str(label) for label in values.coords if label not in values.dims]
+            ):
                 stored.attrs["coordinates"] = " ".join(labels)
-            for slab in slabs(result):
-                stored[slab] = result.variable[slab].to_numpy().astype(stored.dtype, copy=False)
+            for slab in slabs(values):
+                piece = values.variable[slab].to_numpy()
+                stored[slab] = piece.astype(object if piece.dtype.kind in "UO" else stored.dtype, copy=False)
 
 
 def read(path: Path) -> xr.Dataset:
