@@ -35,7 +35,13 @@ def race(work: str, entries: list[Entry], repeats: int) -> Iterator[Ratio]:
     for name, timing in timings.items():
         ratio = timing.warm / timings[entries[0].name].warm
         print_row(
-            [work, name, timing.first, timing.warm, "" if name == entries[0].name else f"{ratio:,.2f}×"]
+            [
+                work,
+                name,
+                timing.first,
+                timing.warm,
+                "" if name == entries[0].name else f"{float(f'{ratio:.3g}'):,g}×",
+            ]
         )
         if name != entries[0].name:
             yield Ratio(work, name, ratio)
@@ -122,4 +128,4 @@ def cold(repeats: int) -> Iterator[Ratio]:
 
 
 def print_header() -> None:
-    print_head("Work", "Program", "First call, s", "Later calls, s", "jaxsim is faster by")
+    print_head("Work", "Program", "First call, s", "Later calls, s", "Time over jaxsim's")

@@ -35,7 +35,7 @@ def _cells(count: int, field: str = "w_emp_neg") -> dict[str, Any]:
 
 def dictator_sweeps() -> Iterator[Case]:
     for replications in (1, 33, 1000):
-        yield _sweep(f"{replications:,} runs", Dictator(), replications)
+        yield _sweep(f"{replications:,} run{'s' * (replications > 1)}", Dictator(), replications)
     yield _sweep("4 agents × 10⁶ runs of 10 rounds", Dictator(4, 10, peers=1), 10**6)
     for agents, replications in [(50, 10_000), (30_000, 20), (10**6, 2)]:
         yield _sweep(f"{agents:,} agents × {replications:,}", Dictator(agents, 50), replications)
@@ -66,7 +66,7 @@ def dictator_sweeps() -> Iterator[Case]:
 def public_goods_sweeps() -> Iterator[Case]:
     model = functools.partial(PublicGoods.preset, "C")
     for replications in (1, 100, 10**6):
-        yield _sweep(f"{replications:,} runs", model(), replications)
+        yield _sweep(f"{replications:,} run{'s' * (replications > 1)}", model(), replications)
     yield _sweep("4 agents of random types × 100,000", model(agents=4, random_types=True), 100_000)
     yield _sweep("10,000 rounds × 100", model(rounds=10_000), 100)
     yield _sweep("10,000 cells × 10", model(), 10, {"memory": np.linspace(1, 500, 10_000)})
@@ -109,16 +109,40 @@ def analysis(folder: Path) -> Iterator[Case]:
             count,
             "run",
         )
-        yield "load them", functools.partial(jaxsim.load, path), count, "run"
+        yield f"load that .{ending}", functools.partial(jaxsim.load, path), count, "run"
     for count in (100, 10_000):
         part = runs.isel(replication=slice(count)).load()
         yield f"cluster {count:,} runs", functools.partial(jaxsim.cluster, part, 4), count**2 // 2, "pair"
 
 
+def figures_and_fits(folder: Path) -> Iterator[Case]:
+    model = PublicGoods.preset("C", agents=4, rounds=10, tremble=0.1, random_types=True)
+    runs = jaxsim.sweep(model, {**_cells(40, "tremble"), "memory": np.arange(1, 26)}, replications=100)
+
+    def heatmap() -> None:
+        drawn = jaxsim.plot.heatmap(runs.sel(round=10), "mean_contribution", "tremble", "memory")
+        jaxsim.plot.save(drawn, folder / "heatmap.png", overwrite=True)
+
+    yield "draw and save a heatmap of 1,000 cells", heatmap, 1000, "cell"
+    columns = {"group": "group", "participant": "participant", "round": "round", "amount": "contribution"}
+    for groups in (60, 25_000):
+        data = jaxsim.read_contributions(
+            jaxsim.simulate_contributions(model, groups), endowment=10, **columns
+        )
+        fit = functools.partial(jaxsim.fit, PublicGoods(), data)
+        yield f"fit {40 * groups:,} decisions, with intervals and rivals", fit, 40 * groups, "decision"
+    gifts = jaxsim.sweep(Dictator(), record=["donation"]).donation.to_dataframe().round(1)
+    fit = functools.partial(
+        jaxsim.fit, Dictator(), jaxsim.read_donations(gifts, amount="donation", endowment=1)
+    )
+    yield "fit donations with 100,000 runs", fit, 10**10, "agent-round"
+
+
 def run(repeats: int) -> None:
-    print_head("Work", "First call, s", "Later calls, s", "ns for each")
+    print_head("Work", "First call, s", "Later calls, s", "ns per unit of work")
     with tempfile.TemporaryDirectory() as folder:
-        for cases in (dictator_sweeps(), public_goods_sweeps(), own_programs(), analysis(Path(folder))):
+        simulations = (dictator_sweeps(), public_goods_sweeps(), own_programs())
+        for cases in (*simulations, analysis(Path(folder)), figures_and_fits(Path(folder))):
             for name, call, work, unit in cases:
                 timing = in_turn([Entry(name, call)], repeats)[name]
                 print_row(

@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             _fail(error.format_message(), 2)
         except InputError as error:
             _fail(error, 2)
-        except OSError as error:
+        except (OSError, MemoryError) as error:
             _fail(error, 1)
 
 

@@ -55,6 +55,9 @@ def chunk_shape(
 
     rows = 2 ** int(math.log2(max(1, min(budget.chunk // (size * lanes), most_runs // lanes))))
     rows_per_worker = math.ceil(math.ceil(cells / lanes) * replications / workers)
-    while rows > rows_per_worker:
+    # With few chunks for each worker, the last would keep one busy while the others wait.
+    while rows > rows_per_worker or (
+        4 * rows > rows_per_worker and rows > 1 and 2 * rows * lanes * size > budget.chunk
+    ):
         rows = max(1, rows // 4)
     return ChunkShape(rows, lanes)
