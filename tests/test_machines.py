@@ -20,11 +20,16 @@ MODEL, OVER = jaxsim.Dictator(agents=200, rounds=50), {"w_emp_neg": [0, 0.5, 1]}
 
 def test_all_local_devices_are_used(tmp_path):
     program = f"""if True:
+        import threading
         import jaxsim
         from jaxsim.sweeps import local
-        used, run = set(), local._Job.run
+        used, run, all_used = set(), local._Job.run, threading.Event()
         def watched(job, kernel, chunk, compiled, data):
             used.update(compiled.output_shardings["mean_donation"].device_set)
+            if len(used) == 3:
+                all_used.set()
+            # Or the first devices could finish this short sweep while the last still compiles.
+            assert all_used.wait(60), used
             return run(job, kernel, chunk, compiled, data)
         local._Job.run = watched
         jaxsim.sweep(jaxsim.Dictator(agents=200, rounds=50), {OVER}, replications=2000, out="runs.nc")

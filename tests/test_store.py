@@ -93,8 +93,13 @@ def test_a_full_disk_at_any_write_loses_nothing(store, monkeypatch, extending):
 def test_a_killed_sweep_resumes_on_other_cores(tmp_path, monkeypatch, computed, stop):
     store = tmp_path / "runs.zarr"
     command = f"sweep dictator --set agents=500 --replications 20000 --out {store}"
+    # Tests that a shell runs in the background inherit an ignored Ctrl-C.
+    program = (
+        "import signal, jaxsim.cli; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "jaxsim.cli.launch()"
+    )
     process = subprocess.Popen(
-        [sys.executable, "-m", "jaxsim", *command.split()], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-c", program, *command.split()], stderr=subprocess.PIPE, text=True
     )
     while not any(store.glob("progress/0.*")) and process.poll() is None:
         time.sleep(0.01)
