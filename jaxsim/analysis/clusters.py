@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 from jaxsim.analysis.herding import level_shares
 from jaxsim.analysis.selection import result_of
 from jaxsim.errors import InputError
-from jaxsim.sweeps.local import require_memory
+from jaxsim.sweeps.memory import require_memory
 from jaxsim.sweeps.runner import whole_number
 
 

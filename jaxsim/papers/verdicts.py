@@ -82,7 +82,7 @@ def judge(claim: Claim) -> Finding:
     means = summary.mean.to_numpy().ravel()
     slack = np.minimum(means - low, high - means)
     margin = summary.margin(_CONFIDENCE).to_numpy().ravel()
-    verdicts = np.select([slack > margin, slack <= -margin], [0, 2], 1)
+    verdicts = np.select([slack > margin, slack <= -margin], [0, 2], 1)  # places in VERDICTS
     covered = np.flatnonzero(summary.runs.to_numpy().ravel())  # a claim leaves cells out by making them NaN
     worst = covered[np.lexsort([slack[covered], -verdicts[covered]])[0]] if covered.size else 0
     position = dict(zip(summary.mean.dims, np.unravel_index(worst, summary.mean.shape), strict=True))

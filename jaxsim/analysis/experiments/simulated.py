@@ -6,7 +6,7 @@ import pandas as pd
 from jaxsim.errors import InputError
 from jaxsim.models.public_goods import TYPES, PublicGoods
 from jaxsim.sweeps.api import sweep
-from jaxsim.sweeps.local import require_memory
+from jaxsim.sweeps.memory import require_memory
 from jaxsim.sweeps.runner import whole_number
 
 _BYTES_PER_ROW = 100
