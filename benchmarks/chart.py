@@ -15,6 +15,6 @@ def draw(ratios: list[Ratio], path: Path) -> None:
     bars = ax.barh([ratio.peer for ratio in shown], [value - 1 for value in values], left=1, color=colours)
     ax.bar_label(bars, [f"{value:,.0f}×" if value >= 10 else f"{value:.2g}×" for value in values], padding=3)
     ax.axvline(1, color=style.BLACK, linewidth=0.8)
-    ax.set(xscale="log", xlim=(min(1, *values) / 3, max(values) * 4))
+    ax.set(xscale="log", xlim=(min(1, *values) / 6, max(values) * 4))
     ax.set_xlabel("Time for the paper's grid, over jaxsim's")
     style.save(ax, path, overwrite=True, dpi=110)

@@ -2,7 +2,6 @@
 
 import functools
 import importlib.util
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -29,7 +28,7 @@ def run(repeats: int, on_cpu: bool) -> None:
             raise SystemExit("the CUDA kernel needs CuPy: install cupy-cuda12x or cupy-cuda13x, as fits JAX")
         peers["CUDA kernel, shared draws"] = kernel.sweep
     command = [sys.executable, "-m", "pytest", "-q", *TESTS]
-    tests = subprocess.run(command, cwd=Path(__file__).parent.parent, env=os.environ, check=False)
+    tests = subprocess.run(command, cwd=Path(__file__).parent.parent, check=False)
 
     races.print_header()
     largest = 20 if on_cpu else 4096  # replications; with the paper's grid, 4,096 are a million runs
@@ -45,7 +44,8 @@ def run(repeats: int, on_cpu: bool) -> None:
             entries.append(
                 Entry(scaled, functools.partial(peer, cells, part, 1000, 100), replications / part)
             )
-        list(races.race(f"dictator, {len(cells)} cells × {replications:,}", entries, repeats))
+        design = "paper grid" if over else "one cell"
+        list(races.race(f"dictator, {design} × {replications:,}", entries, repeats))
     list(
         races.race("dictator, one run of 10⁶ agents", [races.ours(jaxsim.Dictator(10**6), None, 1)], repeats)
     )
