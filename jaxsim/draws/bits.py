@@ -59,7 +59,10 @@ def uniform(key: Array, stream: int, size: int) -> Array:
 def normal_pair(key: Array, stream: int, size: int) -> tuple[Array, Array]:
     """Draw two float32[size], standard Gaussian, by the inverse of the distribution function."""
     first, second = centred_pair(key, stream, lax.iota(jnp.uint32, size))
-    return times(math.sqrt(2), lax.erf_inv(2 * first)), times(math.sqrt(2), lax.erf_inv(2 * second))
+    # Stored, or XLA would finish each draw on its own inside the kernel over the cells that share it.
+    return lax.optimization_barrier(
+        (times(math.sqrt(2), lax.erf_inv(2 * first)), times(math.sqrt(2), lax.erf_inv(2 * second)))
+    )
 
 
 def below(key: Array, stream: int, bounds: Array) -> Array:

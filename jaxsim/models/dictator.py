@@ -145,26 +145,28 @@ class Dictator(Model):
         place = draws.invert(drawn.order)
         is_dictator = place < pairs
         pair = jnp.where(is_dictator, place, place - pairs)
-        pair_gift = _at(gift, pair)
-        signal = jnp.where(is_dictator, _at(opinion, pair), pair_gift)
+        signal = jnp.where(is_dictator, _at(opinion, pair), _at(gift, pair))
         learned = self._learn(agents, signal, is_dictator)
-        donation = jnp.where(is_dictator, pair_gift, state.donation)
+        # Not `pair` again: XLA would store a look-up that two results share, which is slower than two.
+        donation = jnp.where(is_dictator, _at(gift, jnp.minimum(place, pairs - 1)), state.donation)
         partner = _at(drawn.order, jnp.where(is_dictator, pair + pairs, pair))
         return DictatorState(*learned, donation, state.round + 1), DictatorInfo(is_dictator, partner)
 
     def _mean_opinion(self, aspiration: Array, drawn: DictatorDraws) -> Array:
         """The mean of the stated aspirations θ (Eq. 2) that each dictator hears (Eq. 4)."""
         pairs = self.agents // 2
-        own = _at(aspiration, drawn.order[:pairs])
+        dictators = drawn.order[:pairs]
         if drawn.heard is None:
-            stated = _blur(own, self.noise_nor, drawn.normal_nor)
+            stated = _blur(_at(aspiration, dictators), self.noise_nor, drawn.normal_nor)
+            # From the second dictator on and round again, so that dictator i hears Q in a row from i.
+            ahead = lax.iota(jnp.int32, pairs + self.peers - 1) + 1
+            stated = _at(stated, jnp.where(ahead < pairs, ahead, ahead - pairs))
         else:
             stated = _blur(aspiration, self.noise_nor, drawn.normal_nor)
 
         def hear(peer: Array | int) -> Array:
             if drawn.heard is None:
-                ahead = lax.iota(jnp.int32, pairs) + (peer + 1)
-                return _at(stated, jnp.where(ahead < pairs, ahead, ahead - pairs))
+                return lax.dynamic_slice_in_dim(stated, peer, pairs, allow_negative_indices=False)
             return _at(stated, jnp.maximum(drawn.heard[peer], 0))
 
         # Written out, look-ups fuse into one pass over the dictators. A loop adds the rest, 8 at a time.
@@ -176,7 +178,9 @@ class Dictator(Model):
                 lambda total, at: (sum((hear(at + k) for k in range(8)), total), None), total, eights
             )
         mean = times(total, 1 / self.peers)
-        return mean if drawn.heard is None else jnp.where(drawn.heard[0] < 0, own, mean)
+        if drawn.heard is not None:
+            mean = jnp.where(drawn.heard[0] < 0, _at(aspiration, dictators), mean)
+        return lax.optimization_barrier(mean)  # or the sum is redone for each use
 
     def _learn(
         self, agents: tuple[Array, Array, Array], signal: Array, normative: Array | bool

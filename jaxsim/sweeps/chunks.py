@@ -49,7 +49,7 @@ def chunk_shape(
     if worth_sharing and size * _VECTOR <= budget.row and most_runs >= _VECTOR:
         vectors = math.ceil(cells / _VECTOR)
         widest = min(
-            4, budget.wide_row // (size * _VECTOR), most_runs // _VECTOR, vectors * replications // workers
+            8, budget.wide_row // (size * _VECTOR), most_runs // _VECTOR, vectors * replications // workers
         )
         lanes = _VECTOR * math.ceil(vectors / math.ceil(vectors / max(1, widest)))
 
