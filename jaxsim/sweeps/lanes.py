@@ -80,7 +80,7 @@ def _apply(equation: Any, inputs: list[Value], lanes: int) -> list[Value]:
         numbers = params["dimension_numbers"]
         numbers = numbers._replace(offset_dims=(*numbers.offset_dims, equation.outvars[0].aval.ndim))
         outputs = bind(*arrays, dimension_numbers=numbers, slice_sizes=(*params["slice_sizes"], lanes))
-    elif primitive.name == "dynamic_slice" and not any(batched[1:]):
+    elif primitive.name == "dynamic_slice" and len(arrays) > 1 and not any(batched[1:]):
         start = jnp.zeros_like(arrays[1])
         outputs = bind(*arrays, start, slice_sizes=(*params["slice_sizes"], lanes))
     else:
