@@ -1,6 +1,8 @@
 import dataclasses
 import errno
 import json
+import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -246,3 +248,24 @@ def test_overwrite_replaces_a_store_and_nothing_else(store, tmp_path):
         with pytest.raises(InputError, match="is not a jaxsim store"):
             run(tmp_path / name, overwrite=True)
     assert contents(tmp_path) == before
+
+
+def test_overwrite_spares_a_users_file_inside_a_store(store):
+    jaxsim.save(run(store), store / "table.csv")
+    before = contents(store)
+    with pytest.raises(InputError, match="also holds table.csv"):
+        run(store, seed=1, overwrite=True)
+    assert contents(store) == before
+
+
+def test_open_runs_outlive_an_extension_but_never_show_another_sweep(store):
+    short = run(store, replications=3)
+    stale, loaded = run(store), run(store).load()
+    xr.testing.assert_identical(pickle.loads(pickle.dumps(short)), run(replications=3))
+    fresh = run(store, seed=1, overwrite=True)
+    xr.testing.assert_identical(loaded, run())
+    with pytest.raises(InputError, match="was replaced or removed"):
+        stale.counts.mean()
+    shutil.rmtree(store)
+    with pytest.raises(InputError, match="was replaced or removed"):
+        fresh.counts.mean()

@@ -15,6 +15,7 @@ from jaxsim.errors import InputError
 from jaxsim.sweeps.blocks import Arrays, Block, Layout
 from jaxsim.sweeps.plan import Plan
 from jaxsim.sweeps.provenance import check_format
+from jaxsim.sweeps.store.guarded import GuardedStore
 from jaxsim.sweeps.tiles import tiles
 
 MARKS = "progress"  # the group that holds the marks of finished blocks
@@ -110,6 +111,14 @@ class StoredArrays:
         self.layout = Layout(first.shape[:run_axes], first.chunks[:run_axes])
         self.is_masked = any("_FillValue" in array.attrs for array in self._results.values())
 
+    def foreign_files(self) -> list[str]:
+        """What else lies in the store's folder, but for hidden files and the remains of a cut write."""
+        return sorted(
+            entry.name
+            for entry in self.path.iterdir()
+            if not (entry.name.startswith((".", "zarr.")) or (entry / "zarr.json").is_file())
+        )
+
     def chunk_files(self, block: Block) -> Iterator[tuple[str, str]]:
         """The folder and name of each file of a block."""
         index = tuple(cut.start // size for cut, size in zip(block.box, self.layout.tile, strict=True))
@@ -124,8 +133,9 @@ class StoredArrays:
 
     def dataset(self) -> xr.Dataset:
         """Open lazily, in the types of a finished sweep, whether or not it is one."""
+        source = GuardedStore(self.path, f"{MARKS}/zarr.json")
         # As a range, ten million replication numbers take no memory.
-        stored = xr.open_zarr(self.path, chunks=None, decode_cf=False, drop_variables=["replication"])
+        stored = xr.open_zarr(source, chunks=None, decode_cf=False, drop_variables=["replication"])
         for name, dtype in self.dtypes.items():
             stored[name].attrs = _finished_attributes(dtype)
         runs = xr.decode_cf(stored).drop_encoding()

@@ -25,7 +25,9 @@ def fill(
     index, shards = shard or (0, 1)
     is_new = not path.exists() or (path.is_dir() and not any(path.iterdir()))
     if not is_new:
-        StoredArrays(path)  # anything but a store is refused, also with `overwrite`
+        found = StoredArrays(path)  # anything but a store is refused, also with `overwrite`
+        if overwrite and (foreign := found.foreign_files()):
+            raise InputError(f"{path} also holds {foreign[0]}, which overwriting would erase; move it out")
     if is_new or overwrite:
         _start(path.resolve(), plan, machines, shards, replace=not is_new)
     marks = Marks(StoredArrays(path, "r+"))
