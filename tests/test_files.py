@@ -112,3 +112,35 @@ def test_files_that_cannot_be_loaded_are_named(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"{name} {cause}"):
             jaxsim.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda runs: runs.sel(replication=[1]).squeeze(),
+        lambda runs: runs.transpose("replication", ...),
+        lambda runs: runs.transpose("replication", "level", "round", ...),
+        lambda runs: runs.assign(mean_contribution=runs.counts / 2),
+    ],
+)
+def test_a_rearranged_sweep_keeps_every_value_in_a_csv(tmp_path, change):
+    runs = change(jaxsim.sweep(PublicGoods(rounds=2), {"tremble": [1, 0]}, replications=2))
+    jaxsim.save(runs, tmp_path / "runs.csv")
+    found = jaxsim.load(tmp_path / "runs.csv").squeeze().sortby("tremble")
+    xr.testing.assert_equal(found, runs.sortby("tremble"), check_dim_order=False)
+
+
+@pytest.mark.filterwarnings("ignore:a CSV holds one table")
+@pytest.mark.parametrize("record", [["donation_histogram"], ["mean_aspiration", "donation"]])
+def test_the_first_recorded_result_sets_a_csvs_rows(tmp_path, record):
+    runs = jaxsim.sweep(SMALL, record=record, out=tmp_path / "runs.csv")
+    assert pd.read_csv(tmp_path / "runs.csv")[record[0]].size == runs[record[0]].size
+    assert not np.signbit(runs.donation_histogram).any()  # an empty bin would print as -0.0
+
+
+def test_a_users_flag_is_saved_and_one_array_is_refused(tmp_path):
+    runs = jaxsim.sweep(Counter())
+    jaxsim.save(runs.assign_attrs(checked=True), tmp_path / "runs.nc")
+    assert jaxsim.load(tmp_path / "runs.nc").attrs["checked"] == 1
+    with pytest.raises(InputError, match="must be a Dataset"):
+        jaxsim.save(runs.total, tmp_path / "total.nc")

@@ -39,3 +39,8 @@ def test_what_cannot_be_replayed_is_refused():
     ]:
         with pytest.raises(InputError, match=message):
             jaxsim.replay(source, at)
+
+
+def test_a_users_own_labels_are_not_fields():
+    runs = jaxsim.sweep(PublicGoods(), GRID, replications=3).assign_coords(study="pilot")
+    xr.testing.assert_equal(jaxsim.replay(runs, AT), runs.sel(AT))

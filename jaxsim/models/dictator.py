@@ -286,4 +286,4 @@ def _histogram(values: Array) -> Array:
     """Shares of the values that are not NaN, in bins closed on the left; the last also holds 1."""
     # One edge at a time: XLA would store all the comparisons before it summed them.
     at_least = lax.map(lambda edge: (values >= edge).sum(dtype=values.dtype), BIN_EDGES.astype(values.dtype))
-    return -jnp.diff(at_least, append=jnp.zeros(1, values.dtype)) / at_least[0] + 0
+    return (at_least - jnp.pad(at_least[1:], (0, 1))) / at_least[0]

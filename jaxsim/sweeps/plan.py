@@ -42,7 +42,7 @@ class Plan:
     design: Design
     replications: int
     seed: int
-    results: tuple[str, ...]
+    record: tuple[str, ...]
     shared_draws: bool
     first_point: int = 0  # its position in the sweep that this one repeats a part of
 
@@ -65,11 +65,17 @@ class Plan:
             Design.of(model, over),
             whole_number("replications", replications, 1, MAX_REPLICATIONS),
             check_seed(seed),
-            _result_names(model, record),
+            _checked_record(model, record),
             bool(shared_draws),
         )
         plan._check_shapes_agree()
         return plan
+
+    @functools.cached_property
+    def results(self) -> tuple[str, ...]:
+        return tuple(
+            name for name, result in self.model.results().items() if result.default or name in self.record
+        )
 
     @property
     def runs(self) -> int:
@@ -159,7 +165,7 @@ class Plan:
         )
         attributes = model_attributes(self.model, self.design.columns) | {
             "seed": self.seed,
-            "record": " ".join(name for name in self.results if not self.model.results()[name].default),
+            "record": " ".join(self.record),
             "shared_draws": int(self.shared_draws),  # netCDF has no booleans
             **environment,
         }
@@ -225,12 +231,11 @@ def _check_model(model: Any) -> None:
             raise InputError(f"{name} holds several values; give them to sweep as an axis")
 
 
-def _result_names(model: Model, record: Iterable[str]) -> tuple[str, ...]:
+def _checked_record(model: Model, record: Iterable[str]) -> tuple[str, ...]:
     recorded = [record] if isinstance(record, str) else list(record)
     for name in recorded:
         if name not in model.results():
             raise unknown("result", name, model.results())
-    names = tuple(name for name, result in model.results().items() if result.default or name in recorded)
-    if not names:
+    if not recorded and not any(result.default for result in model.results().values()):
         raise InputError(f"{type(model).__name__} has no results; mark a method with @jaxsim.result()")
-    return names
+    return tuple(dict.fromkeys(recorded))

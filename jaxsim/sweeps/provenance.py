@@ -15,7 +15,7 @@ from jaxsim.draws import DRAWS_VERSION
 from jaxsim.errors import InputError, unknown
 from jaxsim.models import BUILT_IN
 from jaxsim.models.base import Model
-from jaxsim.sweeps.design import as_fields
+from jaxsim.sweeps.design import as_fields, sweepable
 
 FORMAT_VERSION = 1
 
@@ -51,7 +51,8 @@ def model_from(kind: type[Model], attributes: Mapping[str, Any], swept: Mapping[
         if isinstance(value, list):
             fields[name] = np.asarray(value) if kind.parameters()[name].kind == "data" else tuple(value)
     model = kind(**fields)
-    return dataclasses.replace(model, **as_fields(model, swept))
+    values = {name: value for name, value in swept.items() if name in sweepable(model)}  # not other labels
+    return dataclasses.replace(model, **as_fields(model, values))
 
 
 def run_dims(runs: xr.Dataset) -> list[str]:

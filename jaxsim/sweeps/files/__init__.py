@@ -23,6 +23,8 @@ def format_of(path: Path) -> str:
 
 def save(runs: xr.Dataset, path: PathLike, *, overwrite: bool = False) -> None:
     """Write runs as netCDF (`.nc`) or as one tidy table (`.csv`), which warns of results it leaves out."""
+    if not isinstance(runs, xr.Dataset):
+        raise InputError(f"runs must be a Dataset, such as runs[['counts']]; got a {type(runs).__name__}")
     path = Path(path).expanduser()
     file_format = FORMATS[format_of(path)]
     with replacing(path, overwrite) as draft:

@@ -18,8 +18,8 @@ def write(runs: xr.Dataset, path: Path) -> None:
     with h5netcdf.File(path, "w") as file:
         file.dimensions.update(runs.sizes)
         for name, value in runs.attrs.items():
-            # R warns of every attribute with 64 bits.
-            file.attrs[name] = np.int32(value) if type(value) is int and abs(value) < 2**31 else value
+            # netCDF has no flags, and R warns of every attribute with 64 bits.
+            file.attrs[name] = np.int32(value) if isinstance(value, int) and abs(value) < 2**31 else value
         for name in (*runs.coords, *runs.data_vars):
             values = runs[name]
             stand_ins = {"b": np.int8, "U": h5py.string_dtype(), "O": h5py.string_dtype()}

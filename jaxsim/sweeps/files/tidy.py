@@ -74,7 +74,7 @@ def read(path: Path) -> xr.Dataset:
     if "point" in design:
         first_rows = order[:: len(table) // shape[0]]
         runs = runs.assign_coords({name: ("point", _values(table, name)[first_rows]) for name in design})
-    return _as_swept(runs, dims[dims.index("replication") + 1 :], kinds)
+    return _as_swept(runs, [dim for dim in dims[dims.index("replication") + 1 :] if dim in inner], kinds)
 
 
 def _values(table: pd.DataFrame, name: str) -> np.ndarray:
@@ -106,7 +106,11 @@ def _as_swept(runs: xr.Dataset, inner_dims: list[str], kinds: list[type[Model]])
         if set(runs) <= {*described, "rounds_run"}:
             for name, values in runs.items():
                 own = described[str(name)].all_dims if name in described else ()
-                values = values.isel({dim: 0 for dim in inner_dims if dim not in own}, drop=True)
+                once = values.isel({dim: 0 for dim in inner_dims if dim not in own}, drop=True)
+                if once.variable.broadcast_equals(
+                    values.variable
+                ):  # otherwise these are more than the table's repeats
+                    values = once
                 runs[name] = values.astype(
                     {"f": np.float32, "i": np.int32}.get(values.dtype.kind, values.dtype)
                 )
