@@ -77,6 +77,9 @@ def test_labels_may_repeat_across_groups_and_sessions():
     assert len(read(seats).people) == 200
     with pytest.raises(InputError, match="add session to the group's columns"):
         read(sessions, participant=["session", "id"])
+    with pytest.raises(InputError, match="add session.id to the group's columns"):
+        read(sessions.rename(columns={"session": "SessionID"}), participant=["SessionID", "id"])
+    assert len(read(seats.assign(participant_code=4 * seats.group + seats.id)).people) == 200
 
 
 def rematched(swap_in):
@@ -94,6 +97,7 @@ def twice(table):
     ("table", "options"),
     [
         (rematched([6]), {}),
+        (rematched([6]).assign(participant_code=lambda table: table.id, id=lambda table: table.id % 4), {}),
         (twice(rematched([4, 5, 6])), {}),
         (twice(lab(2, 4, 6).assign(group=lambda table: table.group + 10 * (table["round"] > 3))), {}),
         (
@@ -140,6 +144,7 @@ def test_a_bad_cell_is_named(column, value, message):
         ({"endowment": "gave"}, "row 0: gave is 0, but must be positive"),
         ({"where": {"group": 7}}, "no row of the table has group = 7; it holds 1, 2"),
         ({"group": "id"}, "most groups have one person"),
+        ({"kept": "no"}, "kept must be True or False"),
         ({"group": []}, "group needs at least one column"),
         ({"round": 3}, "name must be text"),
     ],
@@ -173,9 +178,17 @@ def test_a_step_moves_amounts_and_says_so():
         donations([0], step=3)
 
 
-def test_a_mean_under_the_data_is_no_decision():
-    with pytest.raises(InputError, match="row 2: 'Mean' marks a summary"):
-        donations(pd.DataFrame({"who": ["a", "b", "Mean"], "gave": [1, 2, 1.5]}))
+@pytest.mark.parametrize("below", [["Mean"], ["Mean", "N"], ["SD", "Min", "Max"]])
+def test_a_summary_under_the_data_is_no_decision(below):
+    with pytest.raises(InputError, match=f"row 2: '{below[0]}' marks a summary"):
+        donations(pd.DataFrame({"who": ["a", "b", *below], "gave": 2}))
+
+
+@pytest.mark.parametrize("app", ["", "dictator.1."])
+def test_a_groups_field_counts_once_in_both_otree_exports(app):
+    fields = {"group.id_in_subsession": [1, 1, 2, 2], "subsession.round_number": 1, "group.kept": 7}
+    table = pd.DataFrame(fields).add_prefix(app).assign(**{"session.code": "a"})
+    assert jaxsim.read_donations(table, amount=f"{app}group.kept", endowment=10).sample_size == 2
 
 
 def test_histograms():

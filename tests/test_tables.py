@@ -140,7 +140,7 @@ def test_a_failed_formula_is_not_an_empty_cell(tmp_path):
 
 def test_stata_labels_are_text_only_where_asked(tmp_path):
     stored = pd.DataFrame({"role": [1, 2], "gift": [0, 5], "share": np.float32([0.1, np.nan])})
-    labels = {"role": {1: "giver", 2: "taker"}, "gift": {0: "nothing"}}
+    labels = {"role": {1: "giver", 2: "taker"}, "gift": {0: "some", 5: "some"}}
     stored.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
     table = read_table(tmp_path / "t.dta", ["role", "gift"], text=["role"])
     assert list(to_labels(table, "role")) == ["giver", "taker"]

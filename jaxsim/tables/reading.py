@@ -141,10 +141,13 @@ def _from_stata(
     path: Path, columns: Collection[str], known: Collection[str], text: Collection[str]
 ) -> pd.DataFrame:
     """Labelled values give their label in a text column, and their number elsewhere."""
-    table = _renamed(pd.read_stata(path, convert_categoricals=False), columns, known, str(path))
-    if text:
-        labelled = _renamed(pd.read_stata(path), columns, known, str(path))
-        table = table.assign(**{name: labelled[name] for name in text if name in table})
+    stored = pd.read_stata(path, convert_categoricals=False)
+    places = match(list(stored), columns, known, str(path))
+    table = named(stored, places)
+    # Only these are converted: pandas refuses a column in which two values share a label.
+    if headers := {name: stored.columns[places[name]] for name in text if name in places}:
+        labelled = pd.read_stata(path, columns=list(set(headers.values())))
+        table = table.assign(**{name: labelled[header] for name, header in headers.items()})
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
 
 

@@ -100,7 +100,7 @@ def read_contributions(
         where,
         numeric=[round],
         labels=[*group_columns, *person_columns],
-        known=groups.SESSION_COLUMNS,
+        known=groups.DESIGN_COLUMNS,
         encoding=encoding,
         sheet=sheet,
     )

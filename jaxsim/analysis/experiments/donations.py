@@ -1,9 +1,9 @@
 """A dictator experiment: how many people gave each amount."""
 
 import dataclasses
+import re
 
 import numpy as np
-import pandas as pd
 
 from jaxsim.analysis.experiments.rows import (
     Moved,
@@ -20,7 +20,6 @@ from jaxsim.tables import ENCODING, Source, to_numbers
 
 MOST_STEPS = 1000
 _USUAL_STEPS = 10
-_OTREE_GROUP = ("session.code", "subsession.round_number", "group.id_in_subsession")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +69,7 @@ def read_donations(
         sample_size: the number of decisions, which a fit needs if the weights are not counts.
         step: between the amounts that one could give. By default it is read off the amounts.
 
+    >>> import pandas as pd
     >>> read_donations(pd.DataFrame({"kept": [10, 5, 7, None]}), amount="kept", endowment=10, kept=True)
     Donations: 3. Endowment: 10, in steps of 1.
     Rows: 3 used, 1 skipped as empty. No row moved to a level; the mean is 2.667.
@@ -78,6 +78,7 @@ def read_donations(
         is_number(sample_size) and 1 <= sample_size <= 1e12 and sample_size % 1 == 0
     ):
         raise InputError(f"sample_size must be a whole number from 1 to 10^12; got {sample_size!r}")
+    group = _otree_group(amount)
     table, shares, usual_endowment, unusual, filtered = read_amounts(
         source,
         amount,
@@ -86,12 +87,14 @@ def read_donations(
         where,
         numeric=[] if weight is None else [weight],
         labels=[],
-        known=_OTREE_GROUP,
+        known=group,
         encoding=encoding,
         sheet=sheet,
     )
     given = ~np.isnan(shares)
-    repeated = given & _repeats_group(table, amount)
+    repeated = np.zeros(len(table), bool)
+    if group and all(name in table for name in group):
+        repeated = given & table.duplicated([*group, amount]).to_numpy()
     used = given & ~repeated
     weights = np.ones(len(table)) if weight is None else to_numbers(table, weight, flags=False)
     require(table, ~used | ((weights >= 0) & (weights < np.inf)), str(weight), weights, "0 or more")
@@ -121,11 +124,16 @@ def read_donations(
     )
 
 
-def _repeats_group(table: pd.DataFrame, amount: str) -> np.ndarray:
-    """oTree writes a field of the group on each player's row, which would count one decision twice."""
-    if amount.strip().lower().startswith("group") and all(name in table for name in _OTREE_GROUP):
-        return table.duplicated([*_OTREE_GROUP, amount]).to_numpy()
-    return np.zeros(len(table), bool)
+def _otree_group(amount: str) -> list[str]:
+    """The columns that name a group, if the amount is a group's field: oTree repeats it on each player's row.
+
+    >>> _otree_group("dictator.1.group.kept")  # the wide export puts the app and round first
+    ['session.code', 'dictator.1.subsession.round_number', 'dictator.1.group.id_in_subsession']
+    """
+    if not (parts := re.match(r"(.+[._]\d+[._])?group", str(amount).strip(), re.IGNORECASE)):
+        return []
+    app = parts[1] or ""
+    return ["session.code", f"{app}subsession.round_number", f"{app}group.id_in_subsession"]
 
 
 def _steps_seen(shares: np.ndarray, endowment: float) -> int:

@@ -8,7 +8,9 @@ import pandas as pd
 from jaxsim.errors import InputError
 from jaxsim.tables import row_error, to_labels
 
-SESSION_COLUMNS = ("session.code", "session")
+_SESSIONS = ("session.code", "session", "session.id", "session.number")
+_PERSON = "participant.code"
+DESIGN_COLUMNS = (*_SESSIONS, _PERSON)  # they can show what the user's own columns hide
 _FIXED_ONLY = "the likelihood needs fixed groups, so a design that rematches people cannot be fitted"
 _MOST_PEOPLE_PER_SEAT = 1.5  # absent rows leave a few seats unseen; one rematch about doubles the people
 
@@ -54,7 +56,15 @@ def check_design(
             f"row for round {rows['round'][second]:.0f}, after row {table.index[first]}; keep one treatment "
             "(--where), or name more columns for the group",
         )
-    _check_sessions(table, rows)
+    # oTree numbers its groups from 1 in every session, which would merge groups that never met.
+    for name in _SESSIONS:
+        cause = f"its group also has people of another {name}; add {name} to the group's columns"
+        _require_one_label(table, rows, name, ["group", "round"], cause)
+    cause = (
+        f"this seat of the group is another {_PERSON}'s elsewhere; {_FIXED_ONLY} "
+        f"(if only seats changed, name {_PERSON} as the participant)"
+    )
+    _require_one_label(table, rows, _PERSON, ["group", "label"], cause)
 
     decided = rows[rows.decided]
     if (mover := _first_mover(decided)) is not None:
@@ -80,13 +90,13 @@ def group_sizes(rows: pd.DataFrame) -> pd.Series:
     return rows.groupby(["group", "round"]).size().groupby("group").max()
 
 
-def _check_sessions(table: pd.DataFrame, rows: pd.DataFrame) -> None:
-    """oTree numbers its groups from 1 in every session, which would merge groups that never met."""
-    for name in (name for name in SESSION_COLUMNS if name in table):
-        sessions = rows.assign(session=to_labels(table, name).codes[rows.index]).query("session >= 0")
-        mixed = sessions.session != sessions.groupby(["group", "round"]).session.transform("first")
-        if mixed.any():
-            cause = f"its group also has people of another {name}; add {name} to the group's columns"
+def _require_one_label(
+    table: pd.DataFrame, rows: pd.DataFrame, name: str, within: list[str], cause: str
+) -> None:
+    """If the table has this column, rows that agree on `within` must agree on it."""
+    if name in table:
+        marked = rows.assign(mark=to_labels(table, name).codes[rows.index]).query("mark >= 0")
+        if (mixed := marked.mark != marked.groupby(within).mark.transform("first")).any():
             raise row_error(table, mixed.idxmax(), cause)
 
 

@@ -15,6 +15,8 @@ from jaxsim.tables import Source, read_table, row_error, to_labels, to_numbers
 
 Where = Mapping[str, Any] | None
 ROUNDING = 1e-9  # of a share: 0.3 / 3 must count as the half that it is between 0 and 0.2
+_SUMMARY_WORDS = ("total", "sum", "mean", "average", "median", "sd", "stdev")
+_SUMMARY_ROWS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +76,8 @@ def read_amounts(
     """`numeric` and `labels` are further columns that must be there, and `known` ones that may be."""
     if not isinstance(endowment, str) and not (is_number(endowment) and 0 < endowment < np.inf):
         raise InputError(f"endowment must be a positive number or a column's name; got {endowment!r}")
+    if not isinstance(kept, bool | np.bool_):
+        raise InputError(f"kept must be True or False; got {kept!r}")
     if not isinstance(where, Mapping | None):
         raise InputError(f"where must be a dict from column to value; got {where!r}")
     where = where or {}
@@ -89,7 +93,8 @@ def read_amounts(
     given = ~np.isnan(amounts)
     if not given.any():
         raise InputError(f"{table.attrs['origin']}: {amount} is empty in all {len(table):,} rows")
-    _refuse_summary_row(table, np.flatnonzero(given)[-1])
+    for position in np.flatnonzero(given)[-_SUMMARY_ROWS:]:
+        _refuse_summary_row(table, position)
     if isinstance(endowment, str):
         endowments = to_numbers(table, endowment, flags=False)
         require(table, ~given | ((endowments > 0) & (endowments < np.inf)), endowment, endowments, "positive")
@@ -135,12 +140,12 @@ def moved(
     return Moved(int((np.abs(placed - shares) > ROUNDING).sum()), before, after)
 
 
-def _refuse_summary_row(table: pd.DataFrame, last: int) -> None:
+def _refuse_summary_row(table: pd.DataFrame, position: int) -> None:
     """A spreadsheet's mean, under the data, would pass for one more decision."""
-    for name, cell in table.iloc[last].items():
-        is_summary = isinstance(cell, str) and cell.strip(" :").lower() in ("total", "sum", "mean", "average")
+    for name, cell in table.iloc[position].items():
+        is_summary = isinstance(cell, str) and cell.strip(" :").lower() in _SUMMARY_WORDS
         if is_summary and (table[name] == cell).sum() == 1:
-            raise row_error(table, last, f"{cell!r} marks a summary, not a decision; remove the row")
+            raise row_error(table, position, f"{cell!r} marks a summary, not a decision; remove the row")
 
 
 def _matches(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:
