@@ -1,6 +1,5 @@
 """Peak memory, time and files of large sweeps, each in a process of its own."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,16 +16,17 @@ JOBS = [
     ("public-goods", 10**6, True),
     ("public-goods", 10**7, True),
 ]
+# A process starts with its parent's peak, so the sweep's parent must be a small one.
+_WATCHER = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "jaxsim", *sys.argv[1:]], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _peak_megabytes(line: str) -> int:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    _, status, usage = os.wait4(
-        subprocess.Popen([sys.executable, "-m", "jaxsim", *line.split()], **quiet).pid, 0
-    )
-    if status:
-        raise SystemExit(f"jaxsim {line} failed")
-    return usage.ru_maxrss // (10**6 if sys.platform == "darwin" else 977)
+    peak = int(subprocess.check_output([sys.executable, "-c", _WATCHER, *line.split()]))
+    return peak // (10**6 if sys.platform == "darwin" else 977)
 
 
 def run() -> None:
