@@ -84,6 +84,7 @@ def test_axes_hold_the_numbers_as_typed(text, expected):
         ("dictator --shard 0/2 --out runs.zarr --overwrite", "a shard cannot overwrite"),
         ("dictator --sample lhs:10", "--bounds"),
         ("dictator --sample sobol:8 --bounds w_emp_neg=0:1.01", "w_emp_neg"),
+        ("public-goods --sample sobol:8 --bounds prior_0=-0.01:1", "prior_0"),
         ("dictator --grid paper --points design.csv", "choose one design"),
         ("public-goods --grid paper", "a grid of the dictator model"),
         ("public-goods --vary rounds=5,10", "rounds cannot be swept with the result counts"),

@@ -56,10 +56,16 @@ def sweep(
 
         over = read_points(points, options.model_class(model), encoding=encoding, sheet=sheet)
     else:
-        over = _sample(model, sample, bounds, seed) if sample or bounds else _axes(model, grid, vary)
+        over = _sample(sample, bounds, seed) if sample or bounds else _axes(model, grid, vary)
     varied = {name: over[name][0] for name in over}
+    built = options.build_model(model, preset, settings, varied, network, encoding)
+    if bounds:
+        from jaxsim.sweeps.design import Design
+        from jaxsim.sweeps.samples import corners
+
+        Design.of(built, corners(values.all_bounds(bounds)))  # a small sample may miss an end that is refused
     runs = jaxsim.sweep(
-        options.build_model(model, preset, settings, varied, network, encoding),
+        built,
         over,
         replications=replications,
         seed=seed,
@@ -93,16 +99,12 @@ def _axes(model: str, grid: str | None, vary: list[str] | None) -> dict[str, Any
     return {**jaxsim.PAPER_GRID, **axes}
 
 
-def _sample(model: str, sample: str | None, bounds: list[str] | None, seed: int) -> Any:
+def _sample(sample: str | None, bounds: list[str] | None, seed: int) -> Any:
     if not (parts := re.fullmatch(r"(lhs|sobol):(\d+)", sample or "")) or not bounds:
         raise InputError(
             "a sample needs --sample lhs:N or sobol:N, and --bounds FIELD=LOW:HIGH for each field"
         )
-    ranges, parameters = values.all_bounds(bounds), options.model_class(model).parameters()
-    for name in ranges.keys() & parameters.keys():  # a small sample may miss the part that is out of range
-        if parameters[name].kind == "number":
-            parameters[name].checked(name, ranges[name])
-    return getattr(jaxsim, SAMPLERS[parts[1]])(ranges, int(parts[2]), seed=seed)
+    return getattr(jaxsim, SAMPLERS[parts[1]])(values.all_bounds(bounds), int(parts[2]), seed=seed)
 
 
 def _shard(text: str) -> tuple[int, int]:
