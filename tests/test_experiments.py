@@ -53,6 +53,15 @@ def test_kept_amounts_endowment_columns_and_filters():
     assert read(lab(), where={"round": [1, "2.0"]}).rounds == 2
 
 
+@pytest.mark.parametrize(("one", "other"), [("0.5", "0.50"), ("1", "01"), ("0,25", ".250")])
+def test_a_filter_never_drops_another_spelling_of_its_number(one, other):
+    table = pd.DataFrame({"arm": [other, one, other, "7", None], "gave": 1})
+    with pytest.raises(InputError, match=f"arm holds both {one} and {other}"):
+        donations(table, where={"arm": one})
+    sizes = [donations(table, where={"arm": arms}).sample_size for arms in ([one, other], 7, None)]
+    assert sizes == [3, 1, 1]
+
+
 def test_uneven_groups_dropouts_and_empty_cells():
     table = pd.concat(
         [lab(2, 3, 4), lab(1, 2, 2).assign(group=9, id=lambda table: table.id + 90)], ignore_index=True

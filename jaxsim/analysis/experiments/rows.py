@@ -1,6 +1,7 @@
 """What both readers do: pick rows, and turn amounts into shares of the endowment."""
 
 import dataclasses
+import decimal
 import numbers
 import re
 import unicodedata
@@ -145,7 +146,8 @@ def _refuse_summary_row(table: pd.DataFrame, position: int) -> None:
     for name, cell in table.iloc[position].items():
         is_summary = isinstance(cell, str) and cell.strip(" :").lower() in _SUMMARY_WORDS
         if is_summary and (table[name] == cell).sum() == 1:
-            raise row_error(table, position, f"{cell!r} marks a summary, not a decision; remove the row")
+            advice = "remove the row or, if it is a decision, respell that cell"
+            raise row_error(table, position, f"{cell!r} marks a summary; {advice}")
 
 
 def _matches(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:
@@ -172,4 +174,22 @@ def _matches(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:
         keep |= rows
     if not values:
         raise InputError(f"where gives no value for {name}")
+    kept = np.isin(np.arange(len(labels.categories)), labels.codes[keep])
+    _refuse_respelled_number(table, name, labels.categories[kept], labels.categories[~kept])
     return keep
+
+
+def _refuse_respelled_number(table: pd.DataFrame, name: str, kept: pd.Index, dropped: pd.Index) -> None:
+    """0.5 and 0.50 may be one treatment, while 1.1 and 1.10 may be two sessions."""
+
+    def by_number(labels: pd.Index) -> dict[decimal.Decimal, str]:
+        numeric = labels[labels.str.fullmatch(r"-?\d*[.,]?\d+")]
+        return {decimal.Decimal(label.replace(",", ".")): label for label in numeric}
+
+    wanted = by_number(kept)
+    for number, label in by_number(dropped).items():
+        if number in wanted:
+            raise InputError(
+                f"{table.attrs['origin']}: {name} holds both {wanted[number]} and {label}; keep both "
+                "(--where twice), or spell them alike or more unlike"
+            )
