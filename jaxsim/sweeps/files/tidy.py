@@ -107,10 +107,8 @@ def _as_swept(runs: xr.Dataset, inner_dims: list[str], kinds: list[type[Model]])
             for name, values in runs.items():
                 own = described[str(name)].all_dims if name in described else ()
                 once = values.isel({dim: 0 for dim in inner_dims if dim not in own}, drop=True)
-                if once.variable.broadcast_equals(
-                    values.variable
-                ):  # otherwise these are more than the table's repeats
-                    values = once
+                only_repeats = once.variable.broadcast_equals(values.variable)
+                values = once if only_repeats else values
                 runs[name] = values.astype(
                     {"f": np.float32, "i": np.int32}.get(values.dtype.kind, values.dtype)
                 )
