@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import jaxsim
-from jaxsim.analysis.fitting.coordinates import values_of
+from jaxsim.fitting.coordinates import values_of
 
 LAB = jaxsim.PublicGoods(
     agents=4,

@@ -13,53 +13,53 @@ _HOMES = {
     "InputError": "errors",
     "JaxsimWarning": "errors",
     "Model": "models.base",
-    "Network": "models.network",
+    "Network": "population.network",
     "PAPER_GRID": "models.dictator",
     "PublicGoods": "models.public_goods",
     "cluster": "analysis.clusters",
     "earnings": "analysis.payoffs",
-    "fit": "analysis.fitting",
-    "log_likelihood": "analysis.likelihood",
-    "read_contributions": "analysis.experiments",
-    "read_donations": "analysis.experiments",
+    "fit": "fitting",
+    "log_likelihood": "fitting.likelihood",
+    "read_contributions": "experiments",
+    "read_donations": "experiments",
     "latin_hypercube": "sweeps.samples",
     "sobol": "sweeps.samples",
     "replay": "sweeps.replaying",
     "status": "sweeps.store.marks",
-    "sensitivity": "analysis.indices",
+    "sensitivity": "analysis.sobol_indices",
     "load": "sweeps.files",
     "parameter": "models.parameters",
     "result": "models.results",
-    "run_key": "sweeps.runner",
+    "run_key": "engine",
     "save": "sweeps.files",
-    "simulate_contributions": "analysis.experiments.simulated",
+    "simulate_contributions": "experiments.simulated",
     "sweep": "sweeps.api",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from jaxsim.analysis.clusters import cluster as cluster
-    from jaxsim.analysis.experiments import read_contributions as read_contributions
-    from jaxsim.analysis.experiments import read_donations as read_donations
-    from jaxsim.analysis.experiments.simulated import simulate_contributions as simulate_contributions
-    from jaxsim.analysis.fitting import fit as fit
-    from jaxsim.analysis.indices import sensitivity as sensitivity
-    from jaxsim.analysis.likelihood import log_likelihood as log_likelihood
     from jaxsim.analysis.payoffs import earnings as earnings
+    from jaxsim.analysis.sobol_indices import sensitivity as sensitivity
+    from jaxsim.engine.runner import run_key as run_key
     from jaxsim.errors import InputError as InputError
     from jaxsim.errors import JaxsimWarning as JaxsimWarning
+    from jaxsim.experiments import read_contributions as read_contributions
+    from jaxsim.experiments import read_donations as read_donations
+    from jaxsim.experiments.simulated import simulate_contributions as simulate_contributions
+    from jaxsim.fitting import fit as fit
+    from jaxsim.fitting.likelihood import log_likelihood as log_likelihood
     from jaxsim.models.base import Model as Model
     from jaxsim.models.dictator import PAPER_GRID as PAPER_GRID
     from jaxsim.models.dictator import Dictator as Dictator
-    from jaxsim.models.network import Network as Network
     from jaxsim.models.parameters import parameter as parameter
     from jaxsim.models.public_goods import PublicGoods as PublicGoods
     from jaxsim.models.results import result as result
+    from jaxsim.population.network import Network as Network
     from jaxsim.sweeps.api import sweep as sweep
     from jaxsim.sweeps.files import load as load
     from jaxsim.sweeps.files import save as save
     from jaxsim.sweeps.replaying import replay as replay
-    from jaxsim.sweeps.runner import run_key as run_key
     from jaxsim.sweeps.samples import latin_hypercube as latin_hypercube
     from jaxsim.sweeps.samples import sobol as sobol
     from jaxsim.sweeps.store.marks import status as status

@@ -7,9 +7,9 @@ from scipy.cluster import hierarchy
 
 from jaxsim.analysis.herding import level_shares
 from jaxsim.analysis.selection import result_of
+from jaxsim.checks import whole_number
 from jaxsim.errors import InputError
-from jaxsim.sweeps.memory import require_memory
-from jaxsim.sweeps.runner import whole_number
+from jaxsim.memory import require_memory
 
 
 def cluster(runs: xr.Dataset, k: int) -> xr.DataArray:

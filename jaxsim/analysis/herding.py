@@ -5,7 +5,7 @@ import xarray as xr
 
 from jaxsim.analysis.selection import result_of
 from jaxsim.errors import InputError
-from jaxsim.sweeps.memory import require_memory
+from jaxsim.memory import require_memory
 
 
 def level_shares(runs: xr.Dataset) -> xr.DataArray:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxsim.analysis.fitting.public_goods import DESIGN, PublicGoodsFit
-from jaxsim.analysis.fitting.result import Fit
 from jaxsim.errors import InputError
+from jaxsim.fitting.public_goods import DESIGN, PublicGoodsFit
+from jaxsim.fitting.result import Fit
 from jaxsim.paths import check_new_file, check_writable, replacing
 from jaxsim.tables import write_table
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from jaxsim.errors import InputError
-from jaxsim.models.network import Network
 from jaxsim.models.public_goods import MAX_LEVELS
+from jaxsim.population.network import Network
 from jaxsim.tables import read_edges, read_table, row_error, to_numbers
 
 

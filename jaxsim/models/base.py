@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -59,6 +60,13 @@ class Model:
         """Describe each result, by name, base classes first. A plain override keeps its description."""
         members = [member for base in reversed(cls.__mro__) for member in vars(base).items()]
         return {name: method.jaxsim_result for name, method in members if hasattr(method, "jaxsim_result")}
+
+    @classmethod
+    def changed_rules(cls, base: type["Model"]) -> set[str]:
+        """The names of `base`'s methods, other than its results, that this subclass has replaced."""
+        methods = [name for name in dir(base) if callable(getattr(base, name))]
+        rules = {name for name in methods if not name.startswith("__")} - {*base.results(), "labels"}
+        return {n for n in rules if inspect.getattr_static(cls, n) is not inspect.getattr_static(base, n)}
 
     @classmethod
     def require_fields(cls, names: Iterable[str]) -> None:

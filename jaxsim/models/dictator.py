@@ -17,10 +17,10 @@ from jaxsim import draws
 from jaxsim.draws import times
 from jaxsim.errors import InputError
 from jaxsim.models.base import MAX_ROUNDS, Model
-from jaxsim.models.network import Network
 from jaxsim.models.parameters import is_traced, parameter
 from jaxsim.models.results import result
-from jaxsim.models.shares import share_to_count
+from jaxsim.population.network import Network
+from jaxsim.population.shares import share_to_count
 
 PAPER_GRID = dict.fromkeys(("w_nor_pos", "w_nor_neg", "w_emp_pos", "w_emp_neg"), (0.0, 1 / 3, 2 / 3, 1.0))
 BIN_EDGES = np.arange(20) / 20

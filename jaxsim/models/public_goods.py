@@ -19,7 +19,7 @@ from jaxsim.errors import InputError, unknown
 from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import LARGEST, SMALLEST, is_traced, parameter
 from jaxsim.models.results import result
-from jaxsim.models.shares import share_to_count
+from jaxsim.population.shares import share_to_count
 
 TYPES = ("bayesian", "free_rider", "cooperator")
 MAX_LEVELS = 256

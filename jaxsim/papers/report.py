@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from jaxsim import plot
+from jaxsim.checks import check_seed
 from jaxsim.errors import unknown
 from jaxsim.papers import dictator, public_goods
 from jaxsim.papers.page import Chapter, Picture, page
@@ -13,7 +14,6 @@ from jaxsim.papers.verdicts import Finding, judge
 from jaxsim.paths import PathLike
 from jaxsim.plot.folder import filling
 from jaxsim.sweeps.files import save
-from jaxsim.sweeps.runner import check_seed
 
 PAPERS = {"public-goods": public_goods.PAPER, "dictator": dictator.PAPER}
 

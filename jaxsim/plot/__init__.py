@@ -11,9 +11,9 @@ from jaxsim.plot.fits import (
     fit_overview,
     fit_posterior,
 )
-from jaxsim.plot.indices import sobol_indices
 from jaxsim.plot.public_goods import contribution_panels, contributions, overview
 from jaxsim.plot.results import dots, heatmap, histogram, line
+from jaxsim.plot.sobol_indices import sobol_indices
 from jaxsim.plot.style import save
 
 __all__ = [

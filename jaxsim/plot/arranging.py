@@ -10,8 +10,8 @@ import xarray as xr
 from jaxsim.analysis.herding import MEASURES
 from jaxsim.analysis.selection import result_of
 from jaxsim.errors import InputError, unknown
+from jaxsim.memory import require_memory
 from jaxsim.plot.labels import counted, plain, setting, texts
-from jaxsim.sweeps.memory import require_memory
 
 _LEFT_OUT = "left out"
 _FEWEST_FILLED = 0.25  # of the grid that a table's points span; below this, they are a scatter and not a grid

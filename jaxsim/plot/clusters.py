@@ -11,13 +11,13 @@ from matplotlib.lines import Line2D
 from scipy.cluster import hierarchy
 
 from jaxsim.analysis.clusters import cut, merges, most_typical
+from jaxsim.checks import whole_number
 from jaxsim.errors import InputError
 from jaxsim.plot import public_goods, style
 from jaxsim.plot.arranging import caption
 from jaxsim.plot.labels import counted, texts
 from jaxsim.plot.panels import head
 from jaxsim.plot.public_goods import MEAN_LINE
-from jaxsim.sweeps.runner import whole_number
 
 MOST_CLUSTERS = 24
 _MOST_LEAVES = 100

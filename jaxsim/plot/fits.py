@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import special
 
-from jaxsim.analysis.fitting import DictatorFit, PublicGoodsFit, rivals
-from jaxsim.analysis.fitting.result import TAIL
 from jaxsim.errors import InputError
+from jaxsim.fitting import DictatorFit, PublicGoodsFit, rivals
+from jaxsim.fitting.result import TAIL
 from jaxsim.plot.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_figure, panel
 
 _COLOURS = {

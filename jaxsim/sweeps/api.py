@@ -9,16 +9,16 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from jaxsim.checks import whole_number
 from jaxsim.errors import InputError, JaxsimWarning
+from jaxsim.memory import require_memory
 from jaxsim.models.base import Model
 from jaxsim.paths import PathLike, check_new_file, check_writable
 from jaxsim.sweeps import files, remote, store
 from jaxsim.sweeps.blocks import Layout, Machines
 from jaxsim.sweeps.local import ThisMachine
-from jaxsim.sweeps.memory import require_memory
 from jaxsim.sweeps.plan import Plan
 from jaxsim.sweeps.progress import progress_bar
-from jaxsim.sweeps.runner import whole_number
 
 MAX_SHARDS = 100_000
 

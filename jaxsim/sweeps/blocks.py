@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from jaxsim.engine import last_round
 from jaxsim.sweeps.plan import Plan
 from jaxsim.sweeps.progress import Advance
-from jaxsim.sweeps.runner import last_round
 from jaxsim.sweeps.tiles import tile_shape, tiles
 
 Arrays = dict[str, np.ndarray]  # each result, as [points, replications, …]

@@ -11,14 +11,21 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxsim.engine import (
+    ChunkShape,
+    Program,
+    chunk_shape,
+    compile_chunk,
+    fixed_settings,
+    split_fields,
+    working_bytes,
+)
+from jaxsim.memory import free_bytes, require_memory
 from jaxsim.sweeps.blocks import Arrays, Block, Layout
-from jaxsim.sweeps.chunks import ChunkShape, chunk_shape
 from jaxsim.sweeps.design import as_fields
-from jaxsim.sweeps.memory import free_bytes, require_memory
 from jaxsim.sweeps.plan import Plan
 from jaxsim.sweeps.progress import Advance
 from jaxsim.sweeps.provenance import environment
-from jaxsim.sweeps.runner import Program, compile_chunk, fixed_settings, shapes_of, split_fields
 
 
 def usable_cores() -> int:
@@ -36,10 +43,6 @@ class _Kernel(NamedTuple):
 
     program: Program
     shape: ChunkShape
-
-    def working_bytes(self) -> int:
-        shapes = shapes_of(self.program)
-        return self.shape.rows * self.shape.lanes * 4 * (shapes.state_bytes + shapes.result_bytes)
 
 
 class _Job:
@@ -65,7 +68,7 @@ class _Job:
         with self._lock:
             return next(self._left, None)
 
-    def run(self, kernel: _Kernel, chunk: int, compiled: Any, data: Any) -> int:
+    def run(self, kernel: _Kernel, chunk: int, compiled: Any, data: Any, stop: threading.Event) -> int:
         """Compute one chunk, and return how many runs it held."""
         plan, (rows, lanes), members = self.plan, kernel.shape, self.places[kernel]
         # The last chunk is padded with repeats of its last row and lane, so that it needs no new program.
@@ -77,7 +80,7 @@ class _Job:
 
         swept = as_fields(plan.model, plan.design.at(points))
         per_run = {}
-        for name, unswept in split_fields(plan.variants[0])[0].items():
+        for name, unswept in split_fields(plan.variants[0], plan.results)[0].items():
             per_run[name] = np.empty((rows, *np.shape(unswept), lanes), np.float32)
             np.moveaxis(per_run[name], -1, 1)[...] = swept.get(name, unswept)
         identities = np.empty((rows, 3), np.uint32)
@@ -85,7 +88,7 @@ class _Job:
         identities[:, 1] = plan.seed
         identities[:, 2] = self.block.replications.start + nth
 
-        for name, values in compiled(per_run, data, identities).items():
+        for name, values in compiled(per_run, data, identities, stop).items():
             self.arrays[name][places, nth[:, None]] = np.asarray(values)
         return int((cells[wanted_rows < self._rows(kernel)] < len(members)).sum())
 
@@ -109,12 +112,10 @@ class ThisMachine:
     ) -> Generator[tuple[Block, Arrays]]:
         """Yield blocks in order. The threads go on with later ones while the caller stores each."""
         kernels = list(self._kernels(plan, layout))
-        working_bytes = max(kernel.working_bytes() for kernel in kernels)
-        require_memory(working_bytes, "one run", "record less, or use fewer agents or rounds")
+        needed = max(working_bytes(*kernel) for kernel in kernels)
+        require_memory(needed, "one run", "record less, or use fewer agents or rounds")
         # A second thread keeps a GPU busy while the first copies results out.
-        threads = min(
-            self.processors * (1 if self.on_cpu else 2), max(1, free_bytes() // (2 * working_bytes))
-        )
+        threads = min(self.processors * (1 if self.on_cpu else 2), max(1, free_bytes() // (2 * needed)))
         compiled: dict[tuple[_Kernel, Any], Future[Any]] = {}
         data: dict[Any, Any] = {}
         stop = threading.Event()
@@ -122,7 +123,7 @@ class ThisMachine:
         def work(job: _Job, device: Any) -> None:
             with fixed_settings():
                 while not stop.is_set() and (task := job.take()):
-                    advance(job.run(*task, compiled[task[0], device].result(), data[device]))
+                    advance(job.run(*task, compiled[task[0], device].result(), data[device], stop))
 
         def start(block: Block, turn: int) -> _Job:
             job = _Job(plan, block, kernels)
@@ -130,7 +131,7 @@ class ThisMachine:
             for device in devices:
                 if device not in data:
                     with fixed_settings():
-                        data[device] = jax.device_put(split_fields(plan.model)[1], device)
+                        data[device] = jax.device_put(split_fields(plan.model, plan.results)[1], device)
                 for kernel in job.places:
                     if (kernel, device) not in compiled:
                         compiled[kernel, device] = pool.submit(
@@ -158,12 +159,11 @@ class ThisMachine:
         for variant, cells in zip(plan.variants, plan.cells_in(layout.tile[:-1]), strict=True):
             program = Program.of(variant, plan.results)
             shape = chunk_shape(
-                shapes_of(program),
+                program,
                 cells,
                 min(layout.tile[-1], layout.shape[-1]),
                 can_share=plan.shared_draws,
-                splits_draws=hasattr(variant, "draw"),
                 workers=math.ceil(self.processors / layout.size),
-                on_cpu=self.on_cpu,
+                device=self.devices[0],
             )
             yield _Kernel(program, shape)

@@ -10,20 +10,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from jaxsim.checks import check_seed, whole_number
+from jaxsim.engine import Program, Shapes, last_round, shapes_of
 from jaxsim.errors import InputError, unknown
 from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import is_traced
 from jaxsim.sweeps.design import Design, as_fields
 from jaxsim.sweeps.provenance import model_attributes
-from jaxsim.sweeps.runner import (
-    Program,
-    Shapes,
-    check_seed,
-    last_round,
-    shapes_of,
-    split_fields,
-    whole_number,
-)
 
 MAX_REPLICATIONS = 10**9
 
@@ -226,8 +219,9 @@ def _check_model(model: Any) -> None:
     whole_number("rounds", getattr(model, "rounds"), 1, MAX_ROUNDS)  # noqa: B009
     if "max_rounds" in model.parameters() and "converged" not in model.results():
         raise InputError(f"{type(model).__name__} has max_rounds, so it needs a result named converged")
-    for name, value in split_fields(model)[0].items():
-        if np.ndim(value) != (model.parameters()[name].kind == "weights"):
+    for name, parameter in model.parameters().items():
+        is_number = parameter.kind in ("number", "weights") and (value := getattr(model, name)) is not None
+        if is_number and np.ndim(value) != (parameter.kind == "weights"):
             raise InputError(f"{name} holds several values; give them to sweep as an axis")
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxsim.checks import check_seed, whole_number
 from jaxsim.errors import InputError
-from jaxsim.sweeps.runner import check_seed, whole_number
 
 Bounds = Mapping[str, tuple[float, float]]
 

@@ -44,8 +44,8 @@ def fit(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a model to an experiment. A field given with --set is held."""
-    from jaxsim.analysis.fitting import dictator, public_goods
     from jaxsim.cli import fit_files
+    from jaxsim.fitting import dictator, public_goods
 
     start = options.build_model(model, preset, settings, network=network, encoding=encoding)
     if not isinstance(start, jaxsim.PublicGoods | jaxsim.Dictator):

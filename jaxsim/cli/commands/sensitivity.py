@@ -55,7 +55,7 @@ def sensitivity(
         f"Noise, which the indices leave out, is {indices.noise_share:.1%} of the variance of a single run."
     )
     if out:
-        from jaxsim.plot.indices import sobol_indices
+        from jaxsim.plot.sobol_indices import sobol_indices
         from jaxsim.plot.style import save
         from jaxsim.tables import write_table
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from jaxsim.errors import InputError
-from jaxsim.sweeps.memory import require_memory
+from jaxsim.memory import require_memory
 from jaxsim.sweeps.tiles import slabs
 
 

@@ -1,6 +1,0 @@
-"""Real experiments, read from a long table and checked."""
-
-from jaxsim.analysis.experiments.contributions import Contributions, read_contributions
-from jaxsim.analysis.experiments.donations import Donations, read_donations
-
-__all__ = ["Contributions", "Donations", "read_contributions", "read_donations"]

@@ -1,0 +1,76 @@
+"""Simulated dictator experiments: many runs, each summarised on the device, then sampled as the lab was."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from jaxsim.experiments import Donations
+from jaxsim.models.dictator import Dictator, DictatorState
+from jaxsim.models.parameters import parameter
+from jaxsim.models.results import result
+from jaxsim.sweeps.api import sweep
+
+BLOCK = 256  # points that share their random draws, which makes a run several times cheaper
+_MOST_STEPS = 20
+
+
+def bin_starts(data: Donations) -> np.ndarray:
+    """Each bin's first place on the data's grid. On a fine grid, 0, ½ and 1 keep bins of their own."""
+    steps = len(data.amounts) - 1
+    if steps <= _MOST_STEPS:
+        return np.arange(steps + 1)
+    twentieths = np.ceil(np.arange(_MOST_STEPS + 1) * steps / _MOST_STEPS).astype(int)
+    return np.unique([*twentieths, 1, steps // 2 + 1])
+
+
+def simulate(
+    model: Dictator,
+    points: pd.DataFrame,
+    data: Donations,
+    random: np.random.Generator,
+    advance: Callable[[int], None],
+) -> np.ndarray:
+    """float[points, bins]: the shares in a sample of the data's size, rounded to the data's grid."""
+    cuts = (bin_starts(data)[1:] - 0.5) * data.amounts[1]
+    fields = {name: getattr(model, name) for name in model.parameters()}
+    kind: Any = type(model)
+    summarised = _with_summary(kind)(**fields, cuts=cuts.astype(np.float32))
+    tails = []
+    for start in range(0, len(points), BLOCK):
+        block = points.iloc[np.arange(start, start + BLOCK) % len(points)]  # a shorter one would recompile
+        runs = sweep(summarised, block, seed=int(random.integers(2**32)), progress=False)
+        tails.append(runs["donations_from_cut"].to_numpy()[:, 0])
+        advance(min(BLOCK, len(points) - start))
+    counts = -np.diff(np.concatenate(tails)[: len(points)], append=0)
+    sample = random.multinomial(data.sample_size or 0, counts / counts.sum(1, keepdims=True))
+    return sample / sample.sum(1, keepdims=True)
+
+
+@functools.cache
+def _with_summary(kind: Any) -> Any:
+    @dataclasses.dataclass(frozen=True)
+    class Summarised(kind):
+        cuts: Any = parameter(None, kind="data")
+
+        @result("cut")
+        def donations_from_cut(self, state: DictatorState) -> Array:
+            """How many have been dictator, then how many gave at least each cut."""
+            cuts = jnp.append(jnp.zeros(1, self.cuts.dtype), self.cuts)
+            return (state.donation[:, None] >= cuts[None]).sum(0)
+
+        @classmethod
+        def results(cls) -> dict[str, Any]:
+            """Only this one, which spares each run its histograms."""
+            every = super().results()
+            return {
+                name: dataclasses.replace(described, default=name == "donations_from_cut")
+                for name, described in every.items()
+            }
+
+    return Summarised

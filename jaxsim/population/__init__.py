@@ -1,0 +1,1 @@
+"""The words that rules are written in: pairing, hearing and counting."""

@@ -1,0 +1,146 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from counting import Counter
+
+import jaxsim
+from jaxsim import Dictator, InputError, PublicGoods
+from jaxsim.sweeps.files import netcdf
+
+SMALL = Dictator(agents=10, rounds=3)
+SWEEPS = {
+    "grid": (SMALL, {"w_emp_neg": [1, 1 / 3, 0.3], "coupled": [True, False]}, ["mean_susceptibility"]),
+    "table": (SMALL, pd.DataFrame({"agents": [10, 12, 10], "noise_emp": [0.1, 0.1 + 0.2, 0.1]}), []),
+    "network": (Dictator(agents=10, rounds=1, network=nx.cycle_graph(10)), None, ["donation"]),
+    "types": (PublicGoods(rounds=2), {"memory": [1, np.inf], "prior_0": [2]}, ["counts_by_type"]),
+}
+
+
+@pytest.fixture(params=SWEEPS)
+def run(request):
+    model, over, record = SWEEPS[request.param]
+    return lambda **options: jaxsim.sweep(
+        model, over, replications=3, seed=2**32 - 1, record=record, **options
+    )
+
+
+def assert_kept(found, expected):
+    xr.testing.assert_equal(found, expected)
+    assert {name: v.dtype for name, v in found.variables.items()} == {
+        name: v.dtype for name, v in expected.variables.items()
+    }
+    assert list(found) == list(expected)
+
+
+@pytest.mark.parametrize("names", [["runs.nc"], ["runs.zarr"], ["runs.zarr", "copy.nc"]], ids=" to ".join)
+def test_everything_is_kept(run, tmp_path, names):
+    run(out=tmp_path / names[0])
+    if len(names) > 1:
+        jaxsim.save(jaxsim.load(tmp_path / names[0]), tmp_path / names[1])
+    found, expected = jaxsim.load(tmp_path / names[-1]), run()
+    assert_kept(found, expected)
+    assert found.attrs == expected.attrs
+    assert sorted(file.name for file in tmp_path.iterdir()) == sorted(names)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["runs.nc", "runs.zarr"])
+def test_plain_xarray_reads_it(run, tmp_path, name):
+    run(out=tmp_path / name)
+    with (xr.open_zarr if name.endswith("zarr") else xr.open_dataset)(tmp_path / name) as found:
+        xr.testing.assert_equal(found, run())
+        assert found.dtypes == run().dtypes
+
+
+@pytest.mark.filterwarnings("ignore:a CSV holds one table")
+def test_a_csv_keeps_the_results_that_fit_one_table(run, tmp_path):
+    runs = run(out=tmp_path / "runs.csv")
+    assert_kept(jaxsim.load(tmp_path / "runs.csv"), runs.drop_dims("bin", errors="ignore"))
+
+
+def test_a_csv_is_tidy_and_says_what_it_left_out(tmp_path):
+    with pytest.warns(jaxsim.JaxsimWarning, match="leaves out donation_histogram, susceptibility_histogram"):
+        runs = jaxsim.sweep(SMALL, {"w_emp_neg": [1, 0]}, replications=3, out=tmp_path / "runs.csv")
+    table = pd.read_csv(tmp_path / "runs.csv")
+    assert list(table)[:3] == ["w_emp_neg", "replication", "mean_donation"]
+    assert table.w_emp_neg.tolist() == [1, 1, 1, 0, 0, 0]
+    np.testing.assert_array_equal(table.mean_donation.astype("float32"), runs.mean_donation.values.ravel())
+
+
+def test_a_csv_of_a_users_model_loads(tmp_path):
+    runs = jaxsim.sweep(Counter(), {"stride": [2, 0.5]}, record=["path"], out=tmp_path / "runs.csv")
+    xr.testing.assert_equal(jaxsim.load(tmp_path / "runs.csv").path, runs.path)
+
+
+def test_a_csv_survives_a_spreadsheet_but_not_lost_rows(tmp_path):
+    path = tmp_path / "runs.csv"
+    runs = jaxsim.sweep(PublicGoods(rounds=2), {"tremble": [0.25, 0.5]}, replications=2, out=path)
+    table = pd.read_csv(path).sort_values(["tremble", "counts"])
+    table.rename(columns=str.title).to_csv(path, sep=";", decimal=",", index=False, encoding="utf-8-sig")
+    assert_kept(jaxsim.load(path), runs)
+    table[1:].to_csv(path, index=False)
+    with pytest.raises(InputError, match="incomplete: it has 47 rows of 48"):
+        jaxsim.load(path)
+
+
+def test_a_failed_overwrite_leaves_the_old_file(tmp_path, monkeypatch):
+    def fail(runs, path):
+        path.write_text("half")
+        raise OSError("No space left on device")
+
+    (tmp_path / "runs.nc").write_text("old")
+    monkeypatch.setattr(netcdf, "write", fail)
+    with pytest.raises(OSError, match="No space"):
+        jaxsim.sweep(Counter(), out=tmp_path / "runs.nc", overwrite=True)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"runs.nc": "old"}
+
+
+def test_files_that_cannot_be_loaded_are_named(tmp_path):
+    jaxsim.save(jaxsim.sweep(Counter()).assign_attrs(format_version=99), tmp_path / "newer.nc")
+    (tmp_path / "cut.nc").write_bytes((tmp_path / "newer.nc").read_bytes()[:2000])
+    (tmp_path / "other.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "folder.zarr").mkdir()
+    causes = {
+        "newer.nc": "has format 99",
+        "cut.nc": "is not a whole netCDF-4 file",
+        "other.csv": "is not a saved sweep",
+        "folder.zarr": "is not a jaxsim store",
+        "absent.nc": "does not exist",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=f"{name} {cause}"):
+            jaxsim.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda runs: runs.sel(replication=[1]).squeeze(),
+        lambda runs: runs.transpose("replication", ...),
+        lambda runs: runs.transpose("replication", "level", "round", ...),
+        lambda runs: runs.assign(mean_contribution=runs.counts / 2),
+    ],
+)
+def test_a_rearranged_sweep_keeps_every_value_in_a_csv(tmp_path, change):
+    runs = change(jaxsim.sweep(PublicGoods(rounds=2), {"tremble": [1, 0]}, replications=2))
+    jaxsim.save(runs, tmp_path / "runs.csv")
+    found = jaxsim.load(tmp_path / "runs.csv").squeeze().sortby("tremble")
+    xr.testing.assert_equal(found, runs.sortby("tremble"), check_dim_order=False)
+
+
+@pytest.mark.filterwarnings("ignore:a CSV holds one table")
+@pytest.mark.parametrize("record", [["donation_histogram"], ["mean_aspiration", "donation"]])
+def test_the_first_recorded_result_sets_a_csvs_rows(tmp_path, record):
+    runs = jaxsim.sweep(SMALL, record=record, out=tmp_path / "runs.csv")
+    assert pd.read_csv(tmp_path / "runs.csv")[record[0]].size == runs[record[0]].size
+    assert not np.signbit(runs.donation_histogram).any()  # an empty bin would print as -0.0
+
+
+def test_a_users_flag_is_saved_and_one_array_is_refused(tmp_path):
+    runs = jaxsim.sweep(Counter())
+    jaxsim.save(runs.assign_attrs(checked=True), tmp_path / "runs.nc")
+    assert jaxsim.load(tmp_path / "runs.nc").attrs["checked"] == 1
+    with pytest.raises(InputError, match="must be a Dataset"):
+        jaxsim.save(runs.total, tmp_path / "total.nc")
