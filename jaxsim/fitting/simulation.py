@@ -44,7 +44,7 @@ def simulate(
     tails = []
     for start in range(0, len(points), BLOCK):
         block = points.iloc[np.arange(start, start + BLOCK) % len(points)]  # a shorter one would recompile
-        runs = sweep(summarised, block, seed=int(random.integers(2**32)), progress=False)
+        runs = sweep(summarised, block, seed=int(random.integers(2**32)), shared_draws=True, progress=False)
         tails.append(runs["donations_from_cut"].to_numpy()[:, 0])
         advance(min(BLOCK, len(points) - start))
     counts = -np.diff(np.concatenate(tails)[: len(points)], append=0)
