@@ -66,7 +66,8 @@ def sensitivity(
             mixed = np.where(np.eye(inputs, dtype=bool)[:, None], b, a)  # a, with one input from b
             points = scaled(np.vstack([a, b, *mixed]), bounds)
             options = {"seed": batch_seed, "record": [output], "scheduler": scheduler, "progress": False}
-            values = sweep(model, points, replications=replications, **options)[output].sel(at).to_numpy()
+            batch = sweep(model, points, replications=replications, shared_draws=True, **options)
+            values = batch[output].sel(at).to_numpy()
             if not np.isfinite(values).all():
                 raise InputError(f"{output} is not finite everywhere within the bounds, so it has no indices")
             batches.append(values.astype(float).reshape(inputs + 2, size, replications))

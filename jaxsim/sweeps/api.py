@@ -30,7 +30,7 @@ def sweep(
     replications: int = 1,
     seed: int = 0,
     record: Iterable[str] = (),
-    shared_draws: bool = True,
+    shared_draws: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
     shard: tuple[int, int] | None = None,
@@ -43,10 +43,10 @@ def sweep(
         model: gives the value of each field that is not swept.
         over: a dict of axes (a full grid), a DataFrame with a row for each point, or nothing (one point).
         replications: runs at each point.
-        seed: from 0 to 2³² − 1. A run depends only on it, its replication number and its parameters.
+        seed: from 0 to 2³² − 1. A run depends only on it, its point, and its replication number.
         record: results to add to the model's default ones.
-        shared_draws: True gives replication r the same random numbers at every point, which makes a grid
-            cheap and contrasts sharp. Take standard errors across replications, never across points.
+        shared_draws: True gives replication r the same random numbers at every point: fast, and sharp for
+            comparing points in pairs. Errors must then be taken across replications, never across points.
         out: a `.nc` or `.csv` file to save to at the end, or a `.zarr` store to fill as the sweep goes.
             The same call resumes a store, and more replications extend it.
         overwrite: replace that file or store if it exists.

@@ -84,7 +84,7 @@ class _Job:
             per_run[name] = np.empty((rows, *np.shape(unswept), lanes), np.float32)
             np.moveaxis(per_run[name], -1, 1)[...] = swept.get(name, unswept)
         identities = np.empty((rows, 3), np.uint32)
-        identities[:, 0] = 0 if plan.shared_draws else plan.first_point + points[:, 0] + 1
+        identities[:, 0] = 0 if plan.shared_draws else plan.first_point + points[:, 0]
         identities[:, 1] = plan.seed
         identities[:, 2] = self.block.replications.start + nth
 

@@ -19,13 +19,19 @@ def test_the_main_job(cli):
     assert "2,560/2,560 runs" in err
     runs = jaxsim.load("grid.nc")
     assert f"on {runs.attrs['device']}" in out
-    assert "10 independent draws, not 2,560" in out
+    assert "share" not in out
     xr.testing.assert_identical(runs, jaxsim.sweep(jaxsim.Dictator(), jaxsim.PAPER_GRID, replications=10))
+
+
+def test_shared_draws_come_with_a_warning(cli):
+    out = cli("sweep public-goods --vary tremble=0,0.1 --replications 10 --shared-draws").out
+    assert "10 independent draws, not 20" in out
+    assert "share" not in cli("sweep public-goods --vary tremble=0,0.1 --no-shared-draws").out
 
 
 def test_presets_settings_and_axes(cli):
     design = "--preset C --set agents=1000 --vary free_riders=0.2:0.3:0.025 --vary memory=1,10,inf"
-    assert cli(f"sweep public-goods {design} --seed 3 --out c.csv").status == 0
+    assert cli(f"sweep public-goods {design} --shared-draws --seed 3 --out c.csv").status == 0
     model = jaxsim.PublicGoods.preset("C", agents=1000, free_riders=0.3, memory=np.inf)
     found = jaxsim.load("c.csv").sel(free_riders=0.3, memory=np.inf, drop=True)
     xr.testing.assert_equal(found, jaxsim.sweep(model, seed=3))

@@ -39,8 +39,9 @@ def test_a_complete_graph_gives_the_default_mean_donation():
 
 def test_a_grid_on_a_network_equals_its_cells_alone():
     model = Dictator(agents=60, rounds=20, network=nx.cycle_graph(60))
-    grid = jaxsim.sweep(model, {"w_nor_pos": np.linspace(0, 1, 9)}, replications=2, record=["aspiration"])
-    alone = jaxsim.sweep(model, {"w_nor_pos": [0.5]}, replications=2, record=["aspiration"])
+    options = {"replications": 2, "record": ["aspiration"], "shared_draws": True}
+    grid = jaxsim.sweep(model, {"w_nor_pos": np.linspace(0, 1, 9)}, **options)
+    alone = jaxsim.sweep(model, {"w_nor_pos": [0.5]}, **options)
     xr.testing.assert_allclose(grid.sel(w_nor_pos=[0.5]), alone, atol=1e-6)
 
 

@@ -15,7 +15,11 @@ from jaxsim import Dictator, InputError, PublicGoods
 
 def test_a_grid_has_its_axes_in_the_order_given():
     runs = jaxsim.sweep(
-        Dictator(rounds=3), {"w_emp_neg": [1, 0, 0.5], "agents": [20, 10]}, replications=4, seed=9
+        Dictator(rounds=3),
+        {"w_emp_neg": [1, 0, 0.5], "agents": [20, 10]},
+        replications=4,
+        seed=9,
+        shared_draws=True,
     )
     assert runs.donation_histogram.dims == ("w_emp_neg", "agents", "replication", "bin")
     assert (runs.w_emp_neg.values.tolist(), runs.agents.values.tolist()) == ([1, 0, 0.5], [20, 10])

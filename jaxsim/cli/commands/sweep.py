@@ -32,7 +32,9 @@ def sweep(
     replications: Annotated[int, typer.Option(metavar="N", help="Runs at each point.")] = 1,
     seed: options.Seed = 0,
     record: options.Record = None,
-    shared_draws: Annotated[bool, typer.Option(help="Give all points the same random numbers.")] = True,
+    shared_draws: Annotated[
+        bool, typer.Option(help="Give all points the same random numbers, to compare them in pairs.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A .nc or .csv file, or a .zarr store, which resumes.")
     ] = None,
