@@ -1,6 +1,7 @@
 """The sweeps behind the dictator paper."""
 
 import dataclasses
+import functools
 
 from jaxsim.models.dictator import PAPER_GRID, Dictator
 from jaxsim.papers.paper import Runs
@@ -23,24 +24,24 @@ FIGURES = {
 def run(seed: int, model: Dictator | None = None) -> Runs:
     """Run every experiment. `model` gives the fields that they leave alone."""
     model = model or Dictator()
+    # The claims compare cells replication by replication, which shared draws make sharp.
+    paired = functools.partial(sweep, seed=seed, shared_draws=True)
     return {
-        "grid": sweep(model, PAPER_GRID, replications=REPLICATIONS, seed=seed),
-        "peers": sweep(model, {"peers": [2, 3, 4, 5], **PAPER_GRID}, replications=2 * PAPER_RUNS, seed=seed),
-        "aspirations": sweep(
+        "grid": paired(model, PAPER_GRID, replications=REPLICATIONS),
+        "peers": paired(model, {"peers": [2, 3, 4, 5], **PAPER_GRID}, replications=2 * PAPER_RUNS),
+        "aspirations": paired(
             model,
             {"aspiration_min": [0, 0.25, 0.5, 0.75, 1]},
             replications=REPLICATIONS,
-            seed=seed,
             record=["mean_susceptibility"],  # for Fig. 7
         ),
-        "annex": sweep(
+        "annex": paired(
             dataclasses.replace(model, coupled=False),
             {**PAPER_GRID, "w_emp_neg": [0, 1]},  # has the cells of Figs. 2, 4 and 6
             replications=PAPER_RUNS,
-            seed=seed,
             record=["susceptibility_nor", "susceptibility_emp"],
         ),
-        "convergence": sweep(
-            dataclasses.replace(model, max_rounds=MAX_ROUNDS), PAPER_GRID, replications=PAPER_RUNS, seed=seed
+        "convergence": paired(
+            dataclasses.replace(model, max_rounds=MAX_ROUNDS), PAPER_GRID, replications=PAPER_RUNS
         ),
     }

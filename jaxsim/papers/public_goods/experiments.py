@@ -47,7 +47,8 @@ def run(seed: int, model: PublicGoods | None = None) -> Runs:
 
     def table(points: Iterable[dict[str, Any]], replications: int) -> xr.Dataset:
         frame, names = pd.DataFrame(points), ["preset", "fixed_types"]
-        runs = sweep(model or PublicGoods(), frame.drop(columns=names), replications=replications, seed=seed)
+        fields = frame.drop(columns=names)
+        runs = sweep(model or PublicGoods(), fields, replications=replications, seed=seed, shared_draws=True)
         return runs.assign_coords({name: ("point", frame[name].tolist()) for name in names})
 
     sizes = (_point(p, n, way) for p in "CD" for n in GROUP_SIZES for way in (AS_RUN, AS_WRITTEN))
