@@ -7,6 +7,8 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks import gpu_counts
+
 # JAX would take most of a GPU's memory, and leave none for the tests' process or for CuPy.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
@@ -21,7 +23,17 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="timed calls after the first")
     parser.add_argument("--chart", type=Path, help="draw the dictator grid's ratios to this PNG")
     parser.add_argument("--on-cpu", action="store_true", help="try the gpu part without a GPU")
+    parser.add_argument(
+        "--compile-only",
+        nargs="*",
+        choices=gpu_counts.JOBS,
+        help="with gpu: compile these programs, or all, for an H100 without a card, and count their costs",
+    )
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep each such program as NAME.hlo")
     arguments = parser.parse_args()
+    if arguments.compile_only is not None:
+        gpu_counts.load_cuda_compiler()
+        return gpu_counts.run(arguments.compile_only or list(gpu_counts.JOBS), arguments.keep)
     parts = arguments.parts or RACES
     if strange := set(parts) - {*RACES, "sizes", "stores", "gpu"}:
         parser.error(f"unknown part {strange.pop()}")
