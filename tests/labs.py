@@ -1,6 +1,10 @@
 """Experiments for the tests of the likelihood and of fits. One shape of data means one compilation."""
 
+from pathlib import Path
+
 import jaxsim
+
+FIELD = Path(__file__).parent / "field"  # made-up files, in the forms that labs save
 
 TRUTH = jaxsim.PublicGoods(
     agents=4,

@@ -1,4 +1,4 @@
-"""The files that a sweep's options name: a table of points and an edge list."""
+"""The files that a sweep's options name: a table of points and a network."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ import pandas as pd
 from jaxsim.errors import InputError
 from jaxsim.models.public_goods import MAX_LEVELS
 from jaxsim.population.network import Network
-from jaxsim.tables import read_edges, read_table, row_error, to_numbers
+from jaxsim.tables import ENCODING, graphs, read_table, row_error, to_numbers
+from jaxsim.tables.edges import MOST_NODES, read_edges
 
 
 def read_points(path: Path, kind: Any, **reading: Any) -> pd.DataFrame:
@@ -31,21 +32,26 @@ def read_points(path: Path, kind: Any, **reading: Any) -> pd.DataFrame:
     return pd.DataFrame(points)
 
 
-def read_network(path: Path, agents: int | None, **reading: Any) -> Network:
-    """Nodes numbered from 0 or from 1 keep their places. Other labels become agents in sorted order."""
-    ends = read_edges(path, **reading).to_numpy()
-    numbers = pd.to_numeric(ends.ravel(), errors="coerce")  # R writes node 100000 as 1e+05
-    is_numbered = bool((np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))).all())
-    ranks, nodes = pd.factorize(numbers if is_numbered else ends.ravel(), sort=True)
-    if agents is None:
-        if is_numbered and nodes[-1] - nodes[0] >= len(nodes):
-            raise InputError(
-                f"{path} has {len(nodes):,} nodes, numbered with gaps up to {nodes[-1]:.0f}; "
-                "say how many agents there are, with those who have no neighbour (--set agents=N)"
-            )
-        agents = len(nodes)
-    if len(nodes) > agents:
-        raise InputError(f"{path} has {len(nodes):,} nodes, but agents is {agents:,}")
+def read_network(
+    path: Path,
+    agents: int | None,
+    header: bool | None = None,
+    drop_weights: bool = False,
+    encoding: str = ENCODING,
+) -> Network:
+    """Nodes become agents in sorted order. Numbers from 0 or 1 keep their places if `agents` has room."""
+    if path.suffix.lower() in graphs.ENDINGS:
+        ends, stated = graphs.read_graph(path, drop_weights=drop_weights, encoding=encoding)
+    else:
+        ends, stated = read_edges(path, header=header, drop_weights=drop_weights, encoding=encoding)
+    ranks, nodes = pd.factorize(ends.ravel(), sort=True)
+    least = max(len(nodes), stated or 0)
+    agents = least if agents is None else agents
+    if least > agents:
+        raise InputError(f"{path} has {least:,} nodes, but agents is {agents:,}")
+    if agents > MOST_NODES:
+        raise InputError(f"a network may have {MOST_NODES:,} nodes; {path} would have {agents:,}")
+    is_numbered = ends.size and ends.dtype != object
     if is_numbered and (nodes[-1] < agents or (nodes[-1] == agents and nodes[0] > 0)):
         ranks = (nodes - (nodes[-1] == agents))[ranks]
     return Network.from_edges(ranks.reshape(-1, 2), agents)

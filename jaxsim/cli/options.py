@@ -19,7 +19,18 @@ Settings = Annotated[
 Seed = Annotated[int, typer.Option(metavar="N", help="From 0 to 4294967295.")]
 Record = Annotated[list[str] | None, typer.Option(metavar="RESULT", help="Add a result to the default ones.")]
 Bounds = Annotated[list[str] | None, typer.Option(metavar="FIELD=LOW:HIGH", help="A field to sample.")]
-NetworkFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An edge list of who can hear whom.")]
+NetworkFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Who can hear whom: an edge list, GML, GraphML or Pajek.")
+]
+NetworkHeader = Annotated[
+    bool | None,
+    typer.Option(
+        "--network-header/--no-network-header",
+        help="Whether the edge list starts with a header or a line of counts. Needed only if in doubt.",
+        show_default=False,
+    ),
+]
+DropWeights = Annotated[bool, typer.Option("--drop-weights", help="Count all of a network's edges alike.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of the text files to read.", show_default=False)]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask scheduler.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
@@ -50,8 +61,12 @@ def build_model(
     varied: Mapping[str, Any] | None = None,
     network: Path | None = None,
     encoding: str = "utf-8-sig",
+    **reading: Any,
 ) -> Any:
-    """Apply `--preset` and `--set`. `varied` has a value of each varied field: its default may not fit."""
+    """Apply `--preset` and `--set`. `varied` has a value of each varied field: its default may not fit.
+
+    `encoding` and `reading` go to `read_network`.
+    """
     kind, varied = model_class(name), varied or {}
     texts = values.assignments("--set", settings)
     if both := [field for field in texts if field in varied]:
@@ -70,13 +85,27 @@ def build_model(
             fields[field] = tuple(values.axis(field, text)) if is_list else text
     if network:
         from jaxsim.cli.inputs import read_network
+        from jaxsim.models.dictator import Dictator
 
         kind.require_fields(["network"])
         agents = parameters["agents"].checked("agents", fields["agents"]) if "agents" in fields else None
-        fields["network"] = read_network(network, agents, encoding=encoding)
-        fields["agents"] = fields["network"].agents
+        fields["network"] = read_network(network, agents, encoding=encoding, **reading)
+        fields["agents"] = nodes = fields["network"].agents
+        if agents is None and nodes % 2 and issubclass(kind, Dictator):
+            raise InputError(
+                f"{network} has {nodes:,} nodes, but the dictator game pairs all agents; "
+                f"--set agents={nodes + 1} adds a lone agent, who has no neighbour"
+            )
     if preset is None:
         return kind(**fields)
     if not hasattr(kind, "preset"):
         raise InputError(f"{name} has no presets")
     return kind.preset(preset.upper(), **fields)
+
+
+def print_network(model: Any) -> None:
+    """The numbers of nodes and edges, which show whether a file was read as its author meant."""
+    from jaxsim.population.network import Network
+
+    if isinstance(network := getattr(model, "network", None), Network):
+        print(f"Network: {network.agents:,} nodes, {int(network.offsets[-1]) // 2:,} edges.")

@@ -9,6 +9,12 @@ import pandas as pd
 
 from jaxsim.errors import InputError
 
+# What a workbook's cell is read as when its formula has no value. It must not pass for an empty cell.
+FAILED, UNCALCULATED = "#ERROR", "#UNCALCULATED"
+_NO_VALUE = {
+    FAILED: "a formula that failed",
+    UNCALCULATED: "a formula that was never calculated; recalculate the file in a spreadsheet and save it",
+}
 # As R, Stata, Excel, pandas and databases write a missing value.
 _MISSING = re.compile(r"|NA|<NA>|#?N/A|n/a|NaN|nan|NULL|null|\.[a-z]?")
 _WORDS = {"true": 1.0, "false": 0.0}
@@ -22,6 +28,10 @@ def row_error(table: pd.DataFrame, position: int | np.integer, cause: str) -> In
     return InputError(f"{table.attrs.get('origin', 'the table')}, row {table.index[position]}: {cause}")
 
 
+def is_numeral(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip().lower().replace(",", ".")))
+
+
 def to_numbers(table: pd.DataFrame, name: str, *, flags: bool = True) -> np.ndarray:
     """One column as float64, with NaN for an empty cell. `flags` lets true and false stand for 1 and 0.
 
@@ -31,7 +41,7 @@ def to_numbers(table: pd.DataFrame, name: str, *, flags: bool = True) -> np.ndar
     column = table[name]
     if column.dtype == np.float64 or column.dtype.kind in ("iub" if flags else "iu"):
         return column.to_numpy(float, na_value=np.nan)
-    codes, cells = _distinct(column)
+    codes, cells = _distinct(table, name)
     texts = [_text(cell).replace("−", "-") for cell in cells]
 
     def refusal(index: int, cause: str) -> InputError:
@@ -66,15 +76,18 @@ def to_labels(table: pd.DataFrame, name: str) -> pd.Categorical:
     >>> list(to_labels(pd.DataFrame({"x": [" a", 3.0, "3", "NA"]}), "x"))
     ['a', '3', '3', nan]
     """
-    codes, cells = _distinct(table[name])
+    codes, cells = _distinct(table, name)
     texts = [re.sub(r"^(\d+)[.,]0$", r"\1", _text(cell)) for cell in cells]
     labels = np.array([None if _MISSING.fullmatch(text) else text for text in [*texts, ""]], object)
     merged, distinct = pd.factorize(labels)
     return pd.Categorical.from_codes(merged[codes], distinct)
 
 
-def _distinct(column: pd.Series) -> tuple[np.ndarray, list[object]]:
-    codes, cells = pd.factorize(column)
+def _distinct(table: pd.DataFrame, name: str) -> tuple[np.ndarray, list[object]]:
+    codes, cells = pd.factorize(table[name])
+    for mark, cause in _NO_VALUE.items():
+        if mark in cells:
+            raise row_error(table, np.argmax(codes == cells.get_loc(mark)), f"{name} is {cause}")
     # Iterating over NumPy's own scalars prints a float32 0.1 as 0.1.
     return codes, list(cells.to_numpy())
 

@@ -3,39 +3,47 @@
 import csv
 import itertools
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from jaxsim.errors import InputError
-from jaxsim.tables.headers import HEAD_ROWS, Header, best_header, match, named
+from jaxsim.tables import ztree
+from jaxsim.tables.cells import is_numeral
+from jaxsim.tables.headers import HEAD_ROWS, Wanted, best_header, match, named
 
-DELIMITERS = (";", "\t", ",", "|")
-# From 3.1, pandas always reads floats exactly and warns of this option.
-_EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
+# In order of preference. A file of one column gets the semicolon, which leaves decimal commas whole.
+DELIMITERS = ";\t,|"
 
 
-def read(
-    path: Path, required: Collection[str], known: Collection[str], text: Collection[str], encoding: str
-) -> pd.DataFrame:
+def read(path: Path, wanted: Wanted, encoding: str, sheet: str | None) -> pd.DataFrame:
     lines = first_lines(path, encoding)
-    delimiter, header = _layout(lines, [*required, *known])
-    top, *below = split(lines, delimiter)[header.position :] or [[]]
-    headers = [cell.strip() for cell in top]
-    if _has_row_names(lines[header.position + 1 :], below, len(headers)):
-        headers.insert(0, "")
-    places = match(headers, required, known, str(path))
-
-    # Semicolons come from places that write 1.000 for a thousand, so `to_numbers` must see the spelling.
-    comma_locale = delimiter == ";" and len(headers) > 1
-    as_text = range(len(headers)) if comma_locale else [places[name] for name in text if name in places]
-    width = max(map(len, [headers, *below]))
-    body = read_body(path, encoding, delimiter, header.position + 1, width, as_text)
-    if (spilled := body.iloc[:, len(headers) :].notna().any(axis="columns")).any():
-        raise _too_many_cells(path, spilled.idxmax())
-    table = named(body, places)
-    table.attrs["comma_locale"] = comma_locale
+    delimiter = _delimiter(lines, wanted)
+    rows = list(split(lines, delimiter))
+    if ztree.wrote(rows):
+        table = ztree.table(read_cells(path, encoding, delimiter), wanted, sheet, str(path))
+    elif sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+    else:
+        position = best_header(rows, wanted).position
+        top, *below = rows[position:] or [[]]
+        headers = [cell.strip() for cell in top]
+        if has_row_names(lines[position + 1 :], below, len(headers)):
+            headers.insert(0, "")
+        places = match(headers, wanted, str(path))
+        labels = [places[name] for name in wanted.expanded(headers).text if name in places]
+        # Semicolons come from places that write 1.000 for a thousand, so `to_numbers` must see the spelling.
+        as_text = None if delimiter == ";" and len(headers) > 1 else labels
+        body = read_cells(path, encoding, delimiter, position + 1, len(headers), as_text)
+        if (spilled := body.iloc[:, len(headers) :].notna().any(axis="columns")).any():
+            raise InputError(
+                f"{path}, row {spilled.idxmax()}: more cells than the header has; a decimal comma or a text "
+                "that holds the delimiter needs quotes"
+            )
+        table = named(body, places)
+    table.attrs["comma_locale"] = delimiter == ";" and any(len(row) > 1 for row in rows)
     return table
 
 
@@ -44,63 +52,54 @@ def first_lines(path: Path, encoding: str) -> list[str]:
         return list(itertools.islice(file, HEAD_ROWS))
 
 
-def split(lines: list[str], delimiter: str) -> list[list[str]]:
+def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == " ":
-        lines = [line.strip().replace("\t", " ") for line in lines]
-    return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def read_body(
-    path: Path, encoding: str, delimiter: str, skip: int, width: int, as_text: Collection[int]
-) -> pd.DataFrame:
-    """The rows after the first `skip`, indexed by their number in the file."""
+def sniff(lines: list[str], delimiters: str) -> str | None:
+    """The first of these that splits the last lines evenly. Earlier ones may be a title."""
+    filled = [re.sub(" +", " ", line.strip()) for line in lines if line.strip()]
+    # The sniffer would take an apostrophe, or a quotation inside a comment, for the file's own quoting.
+    sample = re.sub(r'"[^"]*"|["\']', "x", "\n".join(filled[len(filled) // 2 :][-20:]))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(delimiters)
     try:
-        body = pd.read_csv(
-            path,
-            sep=r"\s+" if delimiter == " " else delimiter,
-            encoding=encoding,
-            compression=None,
-            header=None,
-            names=range(width),
-            skiprows=skip,
-            dtype=dict.fromkeys(as_text, str),
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-            **_EXACT_FLOATS,
-        )
-    except pd.errors.ParserError as error:
-        if line := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(path, line[1]) from error
-        if row := re.search(r"EOF inside string starting at row (\d+)", str(error)):
-            raise InputError(f"{path}, row {int(row[1]) + 1}: a quote opens and never closes") from error
-        raise
-    return body.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(body)))
+        return sniffer.sniff(sample, delimiters).delimiter
+    except csv.Error:
+        return None
 
 
-def _layout(lines: list[str], wanted: list[str]) -> tuple[str, Header]:
-    def quality(delimiter: str) -> tuple[int, bool, Header]:
-        rows = split(lines, delimiter)
-        header = best_header(rows, wanted)
-        # A header of one cell keeps the first delimiter, the semicolon, which leaves decimal commas whole.
-        splits = header.cells > 0 and len(rows[header.position]) > 1
-        return header.matches, splits and (header.matches > 0 or header.fits_rows_below), header
+def read_cells(
+    path: Path,
+    encoding: str,
+    delimiter: str,
+    skip: int = 0,
+    width: int = 1,
+    as_text: Collection[int] | None = None,
+) -> pd.DataFrame:
+    """The rows after the first `skip`, indexed by their number in the file. By default all is text."""
+    widths = itertools.islice(map(len, _checked_rows(path, encoding, delimiter)), skip, None)
+    cells = pd.read_csv(
+        path,
+        sep=r"\s+" if delimiter == " " else delimiter,
+        encoding=encoding,
+        compression=None,
+        header=None,
+        names=range(max(width, max(widths, default=0))),
+        skiprows=skip,
+        dtype=str if as_text is None else dict.fromkeys(as_text, str),
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+    )
+    return cells.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(cells)))
 
-    qualities = {delimiter: quality(delimiter) for delimiter in DELIMITERS}
-    delimiter = max(DELIMITERS, key=lambda delimiter: qualities[delimiter][:2])
-    matches, splits, header = qualities[delimiter]
-    if not (matches or splits):
-        # Spaces also stand inside names and titles, so they delimit only where every row agrees.
-        _, _, spaced = quality(" ")
-        top, *below = [len(row) for row in split(lines, " ")[spaced.position :] if row] or [0]
-        if top > 1 and set(below) in ({top}, {top + 1}):
-            return " ", spaced
-    return delimiter, header
 
-
-def _has_row_names(lines: list[str], rows: list[list[str]], headers: int) -> bool:
+def has_row_names(lines: list[str], rows: list[list[str]], headers: int) -> bool:
     """R's write.table starts each row with its quoted name, for which the header has no cell."""
     rows = [row for row in rows if row]
     return (
@@ -111,8 +110,52 @@ def _has_row_names(lines: list[str], rows: list[list[str]], headers: int) -> boo
     )
 
 
-def _too_many_cells(path: Path, row: object) -> InputError:
-    return InputError(
-        f"{path}, row {row}: more cells than the header has; a decimal comma or a text that holds the "
-        "delimiter needs quotes"
+def _delimiter(lines: list[str], wanted: Wanted) -> str:
+    """The one that brings out the wanted names. Spaces also stand in names, so rows must agree on them."""
+    candidates = DELIMITERS + (sniff(lines, " ") or "")
+    matches = {each: best_header(list(split(lines, each)), wanted).matches for each in candidates}
+    if any(matches.values()):
+        return max(matches, key=matches.__getitem__)
+    worded = "".join(line for line in lines if any(map(str.isalpha, line)))
+    return sniff(lines, "".join(each for each in candidates if each in worded)) or DELIMITERS[0]
+
+
+def _checked_rows(path: Path, encoding: str, delimiter: str) -> Iterator[list[str]]:
+    """Every row, provided that no stray quotation mark has made one cell of several rows."""
+    taken: list[str] = []
+
+    def noting(lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    number, above = 0, list[str]()
+    with path.open(encoding=encoding, newline="") as file:
+        try:
+            # Only an open quotation takes in the empty line that is added at the end.
+            for number, row in enumerate(split(noting(itertools.chain(file, [""])), delimiter), 1):
+                if len(taken) > 1 and not taken[-1]:
+                    raise InputError(f"{path}, row {number}: a quote opens and never closes")
+                if len(taken) > 1 and _are_rows(taken, row, above, delimiter):
+                    raise InputError(
+                        f"{path}, row {number}: a stray quotation mark makes one cell of {len(taken):,} "
+                        "lines that look like rows; remove it or, if they are one text, its line breaks"
+                    )
+                taken.clear()
+                above = row or above
+                yield row
+        except csv.Error as error:  # a cell of over 128 kB
+            if len(taken) > 1:
+                cause = "a stray quotation mark makes one cell of the rows below; remove it"
+                raise InputError(f"{path}, row {number + 1}: {cause}") from error
+            raise
+
+
+def _are_rows(lines: list[str], row: list[str], above: list[str], delimiter: str) -> bool:
+    """Whether several of a row's lines are as wide as a row, with numbers in the same column."""
+    unquoted = split((line.replace('"', "'") for line in lines), delimiter)
+    whole = [cells for cells in unquoted if len(cells) >= min(len(row), len(above) or len(row))]
+    numeric = Counter(
+        place for cells in [above, *whole] for place, cell in enumerate(cells) if is_numeral(cell.strip("' "))
     )
+    return len(whole) > 1 and max(numeric.values(), default=0) > 1

@@ -148,7 +148,7 @@ def test_a_bad_cell_is_named(column, value, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"amount": "gift"}, "no column 'gift'; its columns are group, id, round, gave"),
+        ({"amount": "give"}, "no column 'give'; its columns are gave, "),
         ({"endowment": 0}, "endowment must be a positive number"),
         ({"endowment": "gave"}, "row 0: gave is 0, but must be positive"),
         ({"where": {"group": 7}}, "no row of the table has group = 7; it holds 1, 2"),

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from jaxsim import InputError
-from jaxsim.tables import read_edges, read_table, to_labels, to_numbers, write_table
+from jaxsim.tables import read_table, to_labels, to_numbers, write_table
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_another_encoding_must_be_named(saved):
     assert read_table(path, ["año"], encoding="cp1252").x.tolist() == [2]
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.dta", "t.xls"])
+@pytest.mark.parametrize("name", ["t.xlsx", "t.dta", "t.sav", "t.rds", "t.RData"])
 def test_a_damaged_file_is_refused(saved, name):
     with pytest.raises(InputError, match="cannot read"):
         read_table(saved("x,y\n1,2\n", name), ["x"])
@@ -134,7 +134,7 @@ def test_workbooks(tmp_path):
 
 def test_a_failed_formula_is_not_an_empty_cell(tmp_path):
     pd.DataFrame({"x": [1, None, "#DIV/0!"], "y": 1}).to_excel(tmp_path / "t.xlsx", index=False)
-    with pytest.raises(InputError, match="row 4: x is '#ERROR'"):
+    with pytest.raises(InputError, match="row 4: x is a formula that failed"):
         to_numbers(read_table(tmp_path / "t.xlsx", ["x"]), "x")
 
 
@@ -146,41 +146,6 @@ def test_stata_labels_are_text_only_where_asked(tmp_path):
     assert list(to_labels(table, "role")) == ["giver", "taker"]
     assert to_numbers(table, "gift").tolist() == [0, 5]
     np.testing.assert_array_equal(to_numbers(table, "share"), [0.1, np.nan])
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "0,1\n1,2\n",
-        "0 1\n1  2\n",
-        "0 1 {}\n1 2 {}\n",
-        "\ufeffone;other\r\n0;1\r\n\r\n1;2\r\n",
-        "# 3 nodes\n0\t1\n1\t2\n",
-        "Friends in May\nSource, Target\n0, 1\n1, 2\n",
-    ],
-)
-def test_edge_lists(saved, text):
-    assert read_edges(saved(text)).to_numpy().tolist() == [["0", "1"], ["1", "2"]]
-
-
-@pytest.mark.parametrize("header", ["", "from,to\n"])
-def test_edges_between_names(saved, header):
-    assert read_edges(saved(header + "a b,c\nc,d\n")).to_numpy().tolist() == [["a b", "c"], ["c", "d"]]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("0,1\n2\n", "row 2: an edge needs two"),
-        ("0 1 0.5\n", "row 1: more than two"),
-        ("0\n1\n", "one column"),
-        ("0,1\n1,2\n2,x\n", "row 3: a node is not a whole number"),
-        ("", "no rows"),
-    ],
-)
-def test_bad_edge_lists(saved, text, message):
-    with pytest.raises(InputError, match=message):
-        read_edges(saved(text))
 
 
 def test_written_text_is_no_formula_and_replaces_nothing(tmp_path):

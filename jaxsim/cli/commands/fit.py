@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +33,8 @@ def fit(
     preset: options.Preset = None,
     settings: options.Settings = None,
     network: options.NetworkFile = None,
+    network_header: options.NetworkHeader = None,
+    drop_weights: options.DropWeights = False,
     fix: Annotated[list[str] | None, _option("FIELD", "Hold a field at its default or preset value.")] = None,
     bounds: Annotated[
         list[str] | None, _option("FIELD=LOW:HIGH", "Dictator: free these fields instead.")
@@ -47,7 +50,15 @@ def fit(
     from jaxsim.cli import fit_files
     from jaxsim.fitting import dictator, public_goods
 
-    start = options.build_model(model, preset, settings, network=network, encoding=encoding)
+    start = options.build_model(
+        model,
+        preset,
+        settings,
+        network=network,
+        encoding=encoding,
+        header=network_header,
+        drop_weights=drop_weights,
+    )
     if not isinstance(start, jaxsim.PublicGoods | jaxsim.Dictator):
         raise InputError(f"only public goods and dictator models can be fitted; got {model}")
     is_public_goods = isinstance(start, jaxsim.PublicGoods)
@@ -93,15 +104,29 @@ def fit(
         start, data, fixed=fixed, bounds=ranges or None, draws=draws, runs=runs, compare=compare, seed=seed
     )
 
+    options.print_network(start)
     print(result, end="\n\n")
     if out:
         next_step = fit_files.what_if(
             result, out, model, preset, held | ({"network": str(network)} if network else {})
         )
+        if network or "network" in held:
+            next_step += _network_options(network_header, drop_weights, encoding)
         fit_files.save(result, out, next_step, overwrite)
         print(f"Saved to {out}. {next_step}")
     else:
         print("Not saved: --out names a folder.")
+
+
+def _network_options(header: bool | None, drop_weights: bool, encoding: str) -> str:
+    """What the next command needs to read the network as this one did."""
+    given = {
+        " --network-header": header,
+        " --no-network-header": header is False,
+        " --drop-weights": drop_weights,
+        f" --encoding {shlex.quote(encoding)}": encoding != "utf-8-sig",
+    }
+    return "".join(option for option, is_given in given.items() if is_given)
 
 
 def _columns(texts: list[str] | None) -> list[str] | None:

@@ -19,6 +19,8 @@ def sensitivity(
     preset: options.Preset = None,
     settings: options.Settings = None,
     network: options.NetworkFile = None,
+    network_header: options.NetworkHeader = None,
+    drop_weights: options.DropWeights = False,
     samples: Annotated[int, typer.Option(metavar="N", help="Base points: a power of 2, from 256.")] = 2048,
     replications: Annotated[int, typer.Option(metavar="N", help="Runs at each point, at least 2.")] = 2,
     seed: options.Seed = 0,
@@ -37,8 +39,18 @@ def sensitivity(
             check_new_file(path, overwrite)
     limits = values.all_bounds(bounds)
     lows = {name: low for name, (low, _) in limits.items()}
+    built = options.build_model(
+        model,
+        preset,
+        settings,
+        lows,
+        network,
+        encoding=encoding,
+        header=network_header,
+        drop_weights=drop_weights,
+    )
     indices = jaxsim.sensitivity(
-        options.build_model(model, preset, settings, lows, network, encoding),
+        built,
         limits,
         output,
         at=values.labels(at),
@@ -49,6 +61,7 @@ def sensitivity(
         progress=True,
     )
     table = indices.to_dataframe().reset_index()
+    options.print_network(built)
     print(f"Sobol indices of {indices.attrs['output']}, with 95% intervals, from {indices.runs:,} runs")
     print(table.to_string(index=False, float_format="{:z.3f}".format))
     print(
