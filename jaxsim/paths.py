@@ -41,6 +41,8 @@ def replacing(path: Path, overwrite: bool) -> Iterator[Path]:
     draft = draft_beside(path.resolve())
     try:
         yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power failure could leave an empty file in the old one's place
         check_new_file(path, overwrite)
         draft.replace(path.resolve())
     finally:

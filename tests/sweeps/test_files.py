@@ -1,3 +1,7 @@
+import dataclasses
+import subprocess
+import sys
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -92,9 +96,79 @@ def test_a_failed_overwrite_leaves_the_old_file(tmp_path, monkeypatch):
 
     (tmp_path / "runs.nc").write_text("old")
     monkeypatch.setattr(netcdf, "write", fail)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match="cannot write .*runs.nc: No space.*attribute `runs`") as failure:
         jaxsim.sweep(Counter(), out=tmp_path / "runs.nc", overwrite=True)
+    assert failure.value.runs.total == 7
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"runs.nc": "old"}
+
+
+def test_a_write_past_the_disks_limit_leaves_the_process_its_runs_and_no_file(tmp_path):
+    program = """if True:
+        import errno, os, resource
+        import numpy as np, xarray as xr
+        import h5netcdf, jaxsim
+        labels = {"name": [f"label {number}" for number in range(100)]}
+        runs = xr.Dataset({name: (("name", "replication"), np.ones((100, 100))) for name in "abc"}, labels)
+        for name in ("runs.nc", "runs.csv"):
+            for limit in (0, 100, 2_000, 30_720, 100_000, 200_000):
+                resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+                try:
+                    jaxsim.save(runs, name)
+                except OSError as error:
+                    print(error.runs is runs and error.errno == errno.EFBIG and not os.listdir())
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+        jaxsim.save(runs, "runs.nc")
+        print(jaxsim.load("runs.nc").equals(runs))
+    """
+    done = subprocess.run([sys.executable, "-Bc", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, done.stdout) == (0, "", "True\n" * 13)
+
+
+def test_a_name_that_was_taken_meanwhile_leaves_the_caller_its_runs(tmp_path):
+    runs = jaxsim.sweep(Counter(), out=tmp_path / "runs.nc")
+    with pytest.raises(InputError, match="already exists") as failure:
+        jaxsim.save(runs, tmp_path / "runs.nc")
+    assert failure.value.runs is runs
+
+
+@dataclasses.dataclass(frozen=True)
+class Boxed(Counter):
+    @jaxsim.result("box", default=False)
+    def boxed(self, state):
+        return state[None]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: jaxsim.sweep(PublicGoods(rounds=1), replications=2)[["mean_contribution"]],
+        lambda: jaxsim.sweep(PublicGoods(rounds=1), replications=2).isel(level=[2]),
+        lambda: jaxsim.sweep(Counter(), record=["path"])[["path"]].isel(round=[0]),
+        lambda: jaxsim.sweep(Boxed(), record=["boxed"])[["boxed"]],
+        lambda: jaxsim.sweep(Counter()).expand_dims(colour=["red"], axis=-1),
+        lambda: jaxsim.sweep(Counter(stride=0)).astype(int).assign(other=lambda runs: runs.total),
+    ],
+)
+def test_a_csv_tells_dimensions_of_length_one_from_results(tmp_path, make):
+    jaxsim.save(runs := make(), tmp_path / "runs.csv")
+    xr.testing.assert_equal(jaxsim.load(tmp_path / "runs.csv"), runs)
+
+
+FORMULAS = ["=1+1", "+a", "-a", "@SUM(A1)", " =1", "\t=1", "\r=1", '=HYPERLINK("a,b")']
+OTHER_TEXTS = ["ring", "3-regular", "'=1", "'", "1", "1.0", "1e3", "true", "NA", "", "a  b ", "a\nb", "é"]
+
+
+@pytest.mark.parametrize("labels", [FORMULAS + OTHER_TEXTS, ["1", "2"], ["3-regular", "ring"]])
+@pytest.mark.parametrize("dim", ["=name", "point"])
+def test_labels_stay_text_in_a_csv_and_load_the_same(tmp_path, labels, dim):
+    coords = {dim: range(len(labels)), "replication": [0, 1]} | {"=name": (dim, labels)}
+    values = np.arange(-1.0, 2 * len(labels) - 1).reshape(-1, 2)
+    runs = xr.Dataset({"@result": ((dim, "replication"), values)}, coords)
+    jaxsim.save(runs, tmp_path / "runs.csv")
+    table = pd.read_csv(tmp_path / "runs.csv", dtype=str, na_filter=False)
+    assert not any(text.strip().startswith(tuple("=+-@")) for text in [*table, *table["'=name"]])
+    assert {"ring", "3-regular"} & set(labels) <= set(table["'=name"])
+    xr.testing.assert_equal(jaxsim.load(tmp_path / "runs.csv"), runs)
 
 
 def test_files_that_cannot_be_loaded_are_named(tmp_path):

@@ -11,6 +11,13 @@ from jaxsim.sweeps.files import netcdf, tidy
 from jaxsim.sweeps.provenance import check_format
 
 FORMATS = {".nc": netcdf, ".csv": tidy}
+_RUNS_ARE_KEPT = "In Python, this error's attribute `runs` holds the runs"
+
+
+class SaveError(OSError):
+    """A file could not be written. `runs` holds the dataset, so that it can be saved elsewhere."""
+
+    runs: xr.Dataset
 
 
 def format_of(path: Path) -> str:
@@ -22,13 +29,25 @@ def format_of(path: Path) -> str:
 
 
 def save(runs: xr.Dataset, path: PathLike, *, overwrite: bool = False) -> None:
-    """Write runs as netCDF (`.nc`) or as one tidy table (`.csv`), which warns of results it leaves out."""
+    """Write runs as netCDF (`.nc`) or as one tidy table (`.csv`), which warns of results it leaves out.
+
+    If that fails, the error has them as its attribute `runs`.
+    """
     if not isinstance(runs, xr.Dataset):
         raise InputError(f"runs must be a Dataset, such as runs[['counts']]; got a {type(runs).__name__}")
     path = Path(path).expanduser()
     file_format = FORMATS[format_of(path)]
-    with replacing(path, overwrite) as draft:
-        file_format.write(runs, draft)
+    try:
+        with replacing(path, overwrite) as draft:
+            file_format.write(runs, draft)
+    except OSError as error:
+        failure = SaveError(f"cannot write {path}: {error.strerror or error}. {_RUNS_ARE_KEPT}")
+        failure.errno, failure.runs = error.errno, runs
+        raise failure from error
+    except Exception as error:  # such as a name that was taken while the sweep ran
+        vars(error)["runs"] = runs
+        error.add_note(_RUNS_ARE_KEPT)
+        raise
 
 
 def load(path: PathLike) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """netCDF-4 files, which hold a whole dataset."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +8,27 @@ import xarray as xr
 
 from jaxsim.errors import InputError
 from jaxsim.memory import require_memory
+from jaxsim.sweeps.files.shielded import ShieldedFile
 from jaxsim.sweeps.tiles import slabs
 
 
 def write(runs: xr.Dataset, path: Path) -> None:
     """Write piece by piece: xarray would load each result whole, and one from a store may not fit."""
+    # Ctrl-C reaches only the main thread, so in another it cannot break off one of HDF5's writes.
+    with ShieldedFile(path) as target, ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(_write, runs, target).result()
+        except KeyboardInterrupt as interruption:
+            target.failure = interruption
+            raise
+    target.raise_failure()
+
+
+def _write(runs: xr.Dataset, target: ShieldedFile) -> None:
     import h5netcdf
     import h5py
 
-    with h5netcdf.File(path, "w") as file:
+    with h5netcdf.File(target, "w") as file:
         file.dimensions.update(runs.sizes)
         for name, value in runs.attrs.items():
             # netCDF has no flags, and R warns of every attribute with 64 bits.
@@ -31,6 +44,7 @@ def write(runs: xr.Dataset, path: Path) -> None:
             ):
                 stored.attrs["coordinates"] = " ".join(labels)
             for slab in slabs(values):
+                target.raise_failure()
                 piece = values.variable[slab].to_numpy()
                 stored[slab] = piece.astype(object if piece.dtype.kind in "UO" else stored.dtype, copy=False)
 

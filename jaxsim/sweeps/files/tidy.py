@@ -11,12 +11,12 @@ import xarray as xr
 from jaxsim.errors import InputError, JaxsimWarning
 from jaxsim.models import BUILT_IN
 from jaxsim.models.base import Model
+from jaxsim.sweeps.files import texts
 from jaxsim.sweeps.provenance import find_model
 from jaxsim.sweeps.tiles import slabs
-from jaxsim.tables import read_table, row_error, to_labels, to_numbers
+from jaxsim.tables import read_table, row_error, to_numbers
 
 _SLAB_BYTES = 2**22  # of one column
-_NUMBER_OR_FLAG = r"(?i)\s*([-+]?\d|(true|false|inf)\s*$)"
 
 
 def write(runs: xr.Dataset, path: Path) -> None:
@@ -35,13 +35,17 @@ def write(runs: xr.Dataset, path: Path) -> None:
             dim,
             *(name for name, label in lead.coords.items() if label.dims == (dim,) and name != dim),
         ]
+    # A carriage return in a label is quoted only if lines end with one.
+    worded = (v.to_numpy() for v in runs.variables.values() if v.dtype.kind in "UO")
+    ending = "\r\n" if any("\r" in str(text) for values in worded for text in values.flat) else "\n"
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, slab in enumerate(slabs(lead, _SLAB_BYTES)):
             table = runs[kept].isel(dict(zip(lead.dims, slab, strict=True))).to_dataframe(lead.dims)
             table = table.reset_index()[columns + kept]
+            table = texts.escaped(table)
             for flag in table.select_dtypes(bool):
                 table[flag] = np.where(table[flag], "TRUE", "FALSE")  # R would take True for text
-            table.to_csv(file, header=number == 0, index=False)
+            table.to_csv(file, header=number == 0, index=False, lineterminator=ending)
 
 
 def read(path: Path) -> xr.Dataset:
@@ -51,6 +55,7 @@ def read(path: Path) -> xr.Dataset:
     table = read_table(path, known={*names, *inner, "point", "replication", "rounds_run"})
     if "replication" not in table:
         raise InputError(f"{path} is not a saved sweep: it has no column replication")
+    table.columns = pd.Index([name.removeprefix("'") for name in table])
     columns = list(table)
     design = columns[: columns.index("replication")]
     dims = [*(["point"] if "point" in design else design), "replication"]
@@ -58,6 +63,8 @@ def read(path: Path) -> xr.Dataset:
     while table.duplicated(dims).any():
         if len(results) < 2:
             raise InputError(f"{path} has the same run twice, or its columns are no longer in their order")
+        dims.append(results.pop(0))
+    while len(results) > 1 and _is_short_dimension(table, results[0]):
         dims.append(results.pop(0))
 
     codes, labels = zip(
@@ -77,7 +84,20 @@ def read(path: Path) -> xr.Dataset:
     return _as_swept(runs, [dim for dim in dims[dims.index("replication") + 1 :] if dim in inner], kinds)
 
 
+def _is_short_dimension(table: pd.DataFrame, name: str) -> bool:
+    """A dimension of length 1 tells no rows apart, so only its name or a text shows that it is no result."""
+    kinds, dims, results = [Model], {"round"}, set[str]()
+    for kind in kinds:
+        kinds += kind.__subclasses__()  # the user's own too, once imported
+        results.update(kind.results())
+        dims.update(dim for result in kind.results().values() for dim in result.all_dims)
+    is_named = name in dims and (name == "round" or name not in results)
+    return (is_named or texts.is_text(table[name])) and table[name].nunique() == 1
+
+
 def _values(table: pd.DataFrame, name: str) -> np.ndarray:
+    if texts.is_text(table[name]):
+        return texts.restored(table, name)
     if table[name].dtype.kind in "iub":
         return table[name].to_numpy()
     numbers = to_numbers(table, name)
@@ -92,9 +112,8 @@ def _values(table: pd.DataFrame, name: str) -> np.ndarray:
 
 def _labels(table: pd.DataFrame, dim: str, keep_order: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each row's place along a dimension, and the dimension's labels."""
-    is_text = table[dim].dtype.kind == "O" and not table[dim].astype(str).str.match(_NUMBER_OR_FLAG).any()
-    cells = to_labels(table, dim) if is_text else _values(table, dim)
-    codes, labels = pd.factorize(cells, sort=not (is_text or keep_order))
+    cells = _values(table, dim)
+    codes, labels = pd.factorize(cells, sort=not (cells.dtype.kind == "U" or keep_order))
     if codes.min() < 0:
         raise row_error(table, codes.argmin(), f"{dim} is empty")
     return codes, np.array(labels.tolist())
