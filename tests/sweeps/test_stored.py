@@ -4,11 +4,14 @@ Each version's folder holds two sweeps in three formats. The CSV, read by pandas
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
+from counting import Counter
 
 import jaxsim
 from jaxsim.draws import DRAWS_VERSION
@@ -38,6 +41,39 @@ def test_attributes_and_histograms_are_whole(version, name):
     if name == "dictator":
         for histogram in (runs.donation_histogram, runs.susceptibility_histogram):
             np.testing.assert_allclose(histogram.sum("bin"), 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize("keep", [None, 0, 0.5], ids=["lost", "empty", "cut"])
+def test_damage_to_a_store_without_checksums_is_named(tmp_path, keep):
+    store = shutil.copytree(STORED / "1/public_goods.zarr", tmp_path / "runs.zarr")
+    files = [store / "zarr.json", *store.glob("*/c/0"), *store.glob("*/c.0.0*")]
+    assert len(files) == 6
+    for file in files:
+        data = file.read_bytes()
+        file.unlink() if keep is None else file.write_bytes(data[: int(keep * len(data))])
+        with pytest.raises(jaxsim.InputError, match=f"damaged files: {file.relative_to(store)}"):
+            jaxsim.load(store)
+        file.write_bytes(data)
+
+
+def test_a_label_of_zero_that_was_never_written_is_not_lost(tmp_path):
+    store = shutil.copytree(STORED / "1/dictator.zarr", tmp_path / "runs.zarr")
+    flags = zarr.create_array(store, name="coupled", shape=(2,), dtype=bool, dimension_names=["w_emp_neg"])
+    flags[:] = False
+    with pytest.warns(UserWarning):
+        zarr.consolidate_metadata(store)
+    assert not (store / "coupled/c").exists()
+    assert not jaxsim.status(store).damaged_files
+
+
+def test_a_store_of_the_first_format_is_not_resumed_but_can_be_overwritten(tmp_path):
+    store = shutil.copytree(STORED / "1/dictator.zarr", tmp_path / "runs.zarr")
+    old = jaxsim.load(store)
+    with pytest.raises(jaxsim.InputError, match="Only jaxsim 0.1.0, which made it, can finish it"):
+        jaxsim.sweep(Counter(), out=store)
+    assert jaxsim.sweep(Counter(), out=store, overwrite=True).total == 7
+    with pytest.raises(jaxsim.InputError, match="was replaced or removed"):
+        old.load()
 
 
 @pytest.mark.parametrize("name", SWEEPS)

@@ -1,26 +1,43 @@
 """Which runs of a store are finished.
 
-A block's files are written first, and then its mark: an empty file named `block.replications.non_finite`.
-Making one is atomic on any file system and needs no lock, so shards can share a store.
+A block's files are written first, and then its mark: a file named `block.replications.non_finite` that holds
+their sizes and checksums. Making one is atomic and needs no lock, so shards can share a store.
 """
 
 import dataclasses
 import itertools
+import json
 import math
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxsim.errors import InputError
 from jaxsim.paths import PathLike
 from jaxsim.sweeps.blocks import Block
-from jaxsim.sweeps.store.arrays import MARKS, StoredArrays
+from jaxsim.sweeps.store import unsealed
+from jaxsim.sweeps.store.description import MARKS, Description
+from jaxsim.sweeps.store.folder import Folder, Seal, seal
+
+Seals = dict[str, Seal | None]  # by file; None in a store without checksums
 
 
 class Mark(NamedTuple):
+    block: int
     reached: int  # the block is finished up to this replication, exclusive
     non_finite_runs: int
+
+    @property
+    def file(self) -> str:
+        return f"{MARKS}/{self.block}.{self.reached}.{self.non_finite_runs}"
+
+
+class Finding(NamedTuple):
+    """How far a block is finished, and what vouches for that."""
+
+    mark: Mark
+    seals: Seals
+    damaged_files: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +49,7 @@ class Status:
     non_finite_runs: int
     shards: int | None
     missing_shards: tuple[int, ...]
+    damaged_files: tuple[str, ...] = ()  # or lost. Runs that need one count as missing.
 
     @property
     def missing_runs(self) -> int:
@@ -41,9 +59,12 @@ class Status:
         text = f"{self.finished_runs:,} of {self.runs:,} runs are finished"
         text += f"; {self.missing_runs:,} are missing" if self.missing_runs else ""
         text += f"; {self.non_finite_runs:,} gave NaN or infinite results" if self.non_finite_runs else ""
-        return text + (
-            f"; missing shards of {self.shards}: {_spans(self.missing_shards)}" if self.missing_shards else ""
-        )
+        if self.missing_shards:
+            text += f"; missing shards of {self.shards}: {_spans(self.missing_shards)}"
+        if files := self.damaged_files:
+            text += f"; lost or damaged files: {', '.join(files[:5])}"
+            text += f" and {len(files) - 5:,} more" if files[5:] else ""
+        return text
 
 
 def _spans(numbers: tuple[int, ...]) -> str:
@@ -52,75 +73,120 @@ def _spans(numbers: tuple[int, ...]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
+def is_whole(name: str, data: bytes, expected: Seal | None) -> bool:
+    return unsealed.unpacks(name, data) if expected is None else seal(data) == expected
+
+
 class Marks:
-    def __init__(self, stored: StoredArrays) -> None:
-        self.stored, self.folder = stored, stored.path / MARKS
+    """The marks that were there when this was made."""
+
+    def __init__(self, folder: Folder, description: Description) -> None:
+        self.folder, self.description = folder, description
+        self._names = folder.names(MARKS)
         self._written: dict[int, list[Mark]] = {}
-        for name in _names_in(self.folder):
-            if parts := re.fullmatch(r"(\d+)\.(\d+)\.(\d+)", name):
-                self._written.setdefault(int(parts[1]), []).append(Mark(int(parts[2]), int(parts[3])))
-        # A mark does not vouch for a file that a purge of scratch space or a partial copy has since lost.
-        present = {name: _names_in(stored.path / name) for name in stored.dtypes}
-        self._valid = {
-            block.number: max(self._written[block.number])
-            for block in stored.layout.blocks()
-            if block.number in self._written
-            and all(file in present[name] for name, file in stored.chunk_files(block))
-        }
+        for name in self._names:
+            if re.fullmatch(r"\d+\.\d+\.\d+", name):
+                mark = Mark(*map(int, name.split(".")))
+                self._written.setdefault(mark.block, []).append(mark)
 
-    def _split(self) -> Iterator[tuple[Block, Block]]:
-        for block in self.stored.layout.blocks():
-            start, stop = block.replications.start, block.replications.stop
-            reached = min(stop, self._valid.get(block.number, Mark(start, 0)).reached)
-            yield block.between(start, reached), block.between(reached, stop)
-
-    def finished(self) -> list[Block]:
-        return [block for block, _ in self._split() if block.runs]
-
-    def missing(self) -> list[Block]:
-        return [block for _, block in self._split() if block.runs]
-
-    def add(self, block: Block, non_finite_runs: int) -> None:
-        earlier = self._valid.get(block.number, Mark(0, 0))
-        mark = Mark(block.replications.stop, earlier.non_finite_runs + non_finite_runs)
-        self._file(block.number, mark).touch()
-        for outdated in set(self._written.get(block.number, ())) - {mark}:
-            self._file(block.number, outdated).unlink(missing_ok=True)
-
-    def remove(self, block: Block) -> None:
-        for file in self.folder.glob(f"{block.number}.*"):
-            file.unlink(missing_ok=True)
-
-    def remove_if_invalid(self, block: Block) -> None:
-        """Before a lost block is written again, or its first new file could make the old mark count."""
-        if block.number in self._written and block.number not in self._valid:
-            self.remove(block)
-
-    def _file(self, number: int, mark: Mark) -> Path:
-        return self.folder / f"{number}.{mark.reached}.{mark.non_finite_runs}"
-
-    def note_shards(self, count: int) -> None:
-        (self.folder / f"shards.{count}").touch()
-
-    def status(self) -> Status:
-        missing, runs = self.missing(), math.prod(self.stored.layout.shape)
-        latest = max(self.folder.glob("shards.*"), key=lambda file: file.stat().st_mtime_ns, default=None)
-        shards = int(latest.suffix[1:]) if latest else None
-        return Status(
-            finished_runs=runs - sum(block.runs for block in missing),
-            runs=runs,
-            non_finite_runs=sum(mark.non_finite_runs for mark in self._valid.values()),
-            shards=shards,
-            missing_shards=tuple(sorted({block.number % shards for block in missing})) if shards else (),
+    def cover(self, blocks: list[Block]) -> bool:
+        """Whether these blocks are marked as finished, without a look at their files."""
+        return all(
+            any(mark.reached >= block.replications.stop for mark in self._written.get(block.number, ()))
+            for block in blocks
         )
 
+    def examine(self, block: Block, thorough: bool) -> Finding:
+        """Find the furthest mark that the files bear out: by size or, if `thorough`, by content."""
+        damaged: list[str] = []
+        for mark in sorted(self._written.get(block.number, ()), reverse=True):
+            seals = self._seals(block, mark)
+            wrong = self._damaged(seals, thorough) if seals else [mark.file]
+            if not wrong:
+                return Finding(mark, seals, [])
+            damaged = damaged or wrong
+        if not damaged and self.description.record.get("finished"):
+            damaged = [f"{MARKS}/{block.number}.*"]
+        return Finding(Mark(block.number, block.replications.start, 0), {}, damaged)
 
-def _names_in(folder: Path) -> set[str]:
-    return {file.name for file in folder.glob("*")}
+    def _seals(self, block: Block, mark: Mark) -> Seals:
+        """Nothing, if the mark is damaged or another store's."""
+        files = self.description.chunk_files(block)
+        if self.description.is_unsealed:
+            return dict.fromkeys(files)
+        try:
+            seals = json.loads(self.folder.read(mark.file))[self.description.record["identity"]]
+            return {name: [int(seals[name][0]), int(seals[name][1])] for name in files}
+        except (ValueError, LookupError, TypeError):
+            return {}
+
+    def _damaged(self, seals: Seals, thorough: bool) -> list[str]:
+        def is_sound(name: str, expected: Seal | None) -> bool:
+            if thorough:
+                return is_whole(name, self.folder.read(name), expected)
+            size = self.folder.size(name)
+            return (
+                size == expected[0] if expected else unsealed.has_its_length(self.folder.read(name, 16), size)
+            )
+
+        return [name for name, expected in seals.items() if not is_sound(name, expected)]
+
+    def add(self, mark: Mark, files: dict[str, bytes]) -> None:
+        """Write a block's files, and then its mark."""
+        seals = {self.description.record["identity"]: {name: seal(data) for name, data in files.items()}}
+        self.folder.put(files, {mark.file: json.dumps(seals).encode()})
+        self.keep_only(mark)
+
+    def keep_only(self, mark: Mark) -> None:
+        """Remove the block's other marks."""
+        written = self._written.get(mark.block, [])
+        for outdated in set(written) - {mark}:
+            self.folder.remove(outdated.file)
+            written.remove(outdated)
+
+    def note_shards(self, count: int) -> None:
+        self.folder.put({f"{MARKS}/shards.{count}": b""})
+
+    def _latest_shards(self) -> int | None:
+        notes = [
+            (found.st_mtime_ns, int(name.removeprefix("shards.")))
+            for name in self._names
+            if re.fullmatch(r"shards\.[1-9]\d*", name) and (found := self.folder.stat(f"{MARKS}/{name}"))
+        ]
+        return max(notes)[1] if notes else None
+
+    def survey(self, thorough: bool) -> tuple[Status, Seals]:
+        """Examine the labels and every block. Also return the seals of the files that a reader needs."""
+        description, shards = self.description, self._latest_shards()
+        seals: Seals = (
+            dict.fromkeys(unsealed.label_files(self.folder, description))
+            if description.is_unsealed
+            else dict(description.record["seals"])
+        )
+        damaged = self._damaged(seals, thorough=True)
+        finished, non_finite, missing_shards = 0, 0, set()
+        for block in description.layout.blocks():
+            found = self.examine(block, thorough)
+            seals |= found.seals
+            damaged += found.damaged_files
+            finished += block.between(
+                block.replications.start, min(found.mark.reached, block.replications.stop)
+            ).runs
+            non_finite += found.mark.non_finite_runs
+            if shards and found.mark.reached < block.replications.stop:
+                missing_shards.add(block.number % shards)
+        runs = math.prod(description.layout.shape)
+        return Status(
+            finished, runs, non_finite, shards, tuple(sorted(missing_shards)), tuple(damaged)
+        ), seals
 
 
 def status(path: PathLike) -> Status:
-    """Report how much of a store is finished, and which shards are missing."""
+    """Report how much of a store is finished, which shards are missing, and which files are damaged.
+
+    This reads the whole store.
+    """
     if not (path := Path(path).expanduser()).exists():
         raise InputError(f"{path} does not exist")
-    return Marks(StoredArrays(path)).status()
+    folder = Folder(path)
+    return Marks(folder, Description.read(folder)).survey(thorough=True)[0]

@@ -2,35 +2,39 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
+from jaxsim.engine.digest import digest
 from jaxsim.errors import InputError
-from jaxsim.sweeps.blocks import Block, Layout, Machines
 from jaxsim.sweeps.plan import Plan
-from jaxsim.sweeps.provenance import run_dims, same_results
-from jaxsim.sweeps.store.marks import Marks
+from jaxsim.sweeps.store.description import Description
+from jaxsim.sweeps.store.metadata import label_digests
 
-# A newer jaxsim may go on with a store: where it would give other numbers, `draws_version` differs.
+# A newer jaxsim may go on with a store: where it would give other numbers, the program's digest differs.
 _MAY_DIFFER = ("jaxsim_version", "format_version")
 
 
-def require_same_sweep(plan: Plan, marks: Marks, machines: Machines) -> None:
-    stored = marks.stored.dataset()
-    difference = next(_differences(plan, stored, machines.environment), None)
-    if not difference and not stored.attrs["model"].startswith("jaxsim:"):
-        difference = _changed_code(plan, stored, marks.finished(), machines)
-    if difference:
-        raise InputError(
-            f"{marks.stored.path} holds another sweep: {difference}. Choose another path, or overwrite it"
-        )
+def digests(plan: Plan, labels: xr.Dataset) -> dict[str, Any]:
+    """What a store records of its sweep, beside the attributes."""
+    return {"program": digest(plan.variants, plan.results), "labels": label_digests(labels)}
 
 
-def _differences(plan: Plan, stored: xr.Dataset, environment: dict[str, Any]) -> Iterator[str]:
-    asked = plan.labels(environment)
+def require_same_sweep(
+    path: Path, stored: Description, plan: Plan, labels: xr.Dataset, asked: dict[str, Any]
+) -> None:
+    """`asked` holds the plan's `digests`."""
+    if stored.is_unsealed:
+        raise InputError(f"{path} has the draws of an earlier version. {stored.advice}")
+    if difference := next(_differences(stored, plan, labels.attrs, asked), None):
+        raise InputError(f"{path} holds another sweep: {difference}. Choose another path, or overwrite it")
 
+
+def _differences(
+    stored: Description, plan: Plan, attributes: dict[str, Any], asked: dict[str, Any]
+) -> Iterator[str]:
     def compare(name: str, there: Any, here: Any) -> Iterator[str]:
         if there != here:
             there, here = (
@@ -38,37 +42,22 @@ def _differences(plan: Plan, stored: xr.Dataset, environment: dict[str, Any]) ->
             )
             yield f"{name} is {there or 'empty'} there and {here or 'empty'} here"
 
-    for name, value in asked.attrs.items():
-        if name not in ("fields", *_MAY_DIFFER):
-            yield from compare(name, stored.attrs.get(name), value)
-    yield from compare("the list of results", list(stored), list(plan.variables))
-    yield from compare("the list of dimensions", run_dims(stored), list(plan.dims))
-    there, here = json.loads(stored.attrs["fields"]), json.loads(asked.attrs["fields"])
+    models = stored.attributes["model"], attributes["model"]
+    if len({model.rpartition(":")[2].rpartition(".")[2] for model in models}) > 1:  # a class may move
+        yield from compare("model", *models)
+    for name, value in attributes.items():
+        if name not in ("model", "fields", *_MAY_DIFFER):
+            yield from compare(name, stored.attributes.get(name), value)
+    yield from compare("the list of results", list(stored.dtypes), list(plan.variables))
+    yield from compare("the list of dimensions", stored.dims, list(plan.dims))
+    there, here = json.loads(stored.attributes["fields"]), json.loads(attributes["fields"])
     for name in there | here:
         yield from compare(name, there.get(name, "swept"), here.get(name, "swept"))
-    for name in sorted(map(str, {*stored.coords, *asked.coords} - {"replication"})):
-        if (
-            name not in stored.coords
-            or name not in asked.coords
-            or not stored[name].variable.equals(asked[name].variable)
-        ):
+    there, here = stored.record["labels"], asked["labels"]
+    for name in sorted(there | here):
+        if there.get(name) != here.get(name):
             yield f"the values of {name} differ"
-    if plan.replications < stored.sizes["replication"]:
-        yield from compare("replications", stored.sizes["replication"], plan.replications)
-
-
-def _changed_code(plan: Plan, stored: xr.Dataset, finished: list[Block], machines: Machines) -> str | None:
-    """A user may have edited their model since. Nothing records its code, so a few runs are done again."""
-    samples = []
-    for block in finished[:1] + finished[1:][-1:]:
-        for point in {block.points[0], block.points[len(block.points) // 2], block.points[-1]}:
-            index = (*map(int, np.unravel_index(point, plan.design.shape)), block.replications.start)
-            samples.append(
-                Block(block.number, tuple(slice(i, i + 1) for i in index), range(point, point + 1))
-            )
-    single_runs = Layout(plan.shape, (1,) * len(plan.shape))
-    for block, arrays in list(machines.compute(plan, single_runs, samples, lambda runs: None)):
-        for name, values in arrays.items():
-            if not same_results(block.boxed(values), stored[name].variable[block.box].to_numpy()):
-                return f"the model's code now gives another {name}"
-    return None
+    if plan.replications < stored.layout.shape[-1]:
+        yield from compare("replications", stored.layout.shape[-1], plan.replications)
+    if stored.record["program"] != asked["program"]:
+        yield "the model's code or data has changed since it was started"
