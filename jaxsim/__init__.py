@@ -19,7 +19,7 @@ _HOMES = {
     "cluster": "analysis.clusters",
     "earnings": "analysis.payoffs",
     "fit": "fitting",
-    "log_likelihood": "fitting.likelihood",
+    "log_likelihood": "fitting.public_goods.likelihood",
     "read_contributions": "experiments",
     "read_donations": "experiments",
     "latin_hypercube": "sweeps.samples",
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from jaxsim.experiments import read_donations as read_donations
     from jaxsim.experiments.simulated import simulate_contributions as simulate_contributions
     from jaxsim.fitting import fit as fit
-    from jaxsim.fitting.likelihood import log_likelihood as log_likelihood
+    from jaxsim.fitting.public_goods.likelihood import log_likelihood as log_likelihood
     from jaxsim.models.base import Model as Model
     from jaxsim.models.dictator import PAPER_GRID as PAPER_GRID
     from jaxsim.models.dictator import Dictator as Dictator

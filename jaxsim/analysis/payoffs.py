@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from jaxsim.errors import InputError
+from jaxsim.models.public_goods import TYPES
 
 
 def earnings(
@@ -28,6 +29,10 @@ def earnings(
     """
     if not isinstance(runs, xr.Dataset) or "counts_by_type" not in runs:
         raise InputError('earnings needs a public goods sweep with record=["counts_by_type"]')
+    if "statistic" in runs.coords:
+        raise InputError("earnings needs each run's own counts, which a summary does not keep")
+    if runs.sizes.get("type") != len(TYPES) or "level" not in runs.dims:
+        raise InputError("earnings needs all the types and levels of a group; select from its result instead")
     rates = np.asarray(mpcr)
     if rates.dtype.kind not in "iuf" or rates.ndim > 1 or not (np.isfinite(rates) & (rates >= 0)).all():
         raise InputError(f"mpcr must be a number of 0 or more, or a list of them; got {mpcr!r}")

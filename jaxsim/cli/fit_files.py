@@ -49,5 +49,4 @@ def what_if(result: Fit, folder: Path, model: str, preset: str | None, settings:
     words += [word for name, text in settings.items() for word in ("--set", f"{name}={text}")]
     if len(result.estimates):
         words += ["--points", str(folder / ("draws.csv" if len(result.draws) else "best.csv"))]
-    # With shared draws, a band across the points would hide the chance in the runs themselves.
-    return f"To run the fitted model:\n{shlex.join([*words, '--no-shared-draws', '--replications', '100'])}"
+    return f"To run the fitted model:\n{shlex.join([*words, '--replications', '100'])}"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from jaxsim.checks import whole_number
-from jaxsim.errors import InputError
+from jaxsim.experiments.rules import require_followed_rules
 from jaxsim.memory import require_memory
 from jaxsim.models.public_goods import TYPES, PublicGoods
 from jaxsim.sweeps.api import sweep
@@ -16,13 +16,13 @@ def simulate_contributions(model: PublicGoods, groups: int, *, seed: int = 0) ->
     """A table of `group`, `participant`, `round`, `contribution` and the true `type`.
 
     A run draws how many agents of each type choose each level. Agents of one type are alike, so dealing
-    those choices out at random gives each person's choices exactly.
+    those choices out at random gives each person's choices exactly. A subclass may replace `type_shares`,
+    `choice_probabilities` and `learn`; one that replaces another rule is refused.
 
     >>> simulate_contributions(PublicGoods(agents=4, rounds=10), 3).shape
     (120, 5)
     """
-    if not isinstance(model, PublicGoods):
-        raise InputError(f"model must be a jaxsim.PublicGoods; got {type(model).__name__}")
+    require_followed_rules(model, "simulate_contributions")
     shape = (whole_number("groups", groups, 1, 10**9), model.rounds, model.agents)
     rows = groups * model.rounds * model.agents
     require_memory(rows * _BYTES_PER_ROW, f"{rows:,} decisions", "simulate fewer")

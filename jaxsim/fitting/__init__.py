@@ -1,55 +1,77 @@
 """`fit`: estimate a model's fields from an experiment."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TypedDict, Unpack, overload
 
 from jaxsim.checks import check_seed
 from jaxsim.errors import InputError
 from jaxsim.experiments import Contributions, Donations
 from jaxsim.fitting.dictator import DictatorFit, fit_dictator
+from jaxsim.fitting.fields import Bounds
 from jaxsim.fitting.public_goods import PublicGoodsFit, fit_public_goods
-from jaxsim.models.base import Model
+from jaxsim.fitting.result import Fit
 from jaxsim.models.dictator import Dictator
 from jaxsim.models.public_goods import PublicGoods
 
-__all__ = ["DictatorFit", "PublicGoodsFit", "fit"]
+__all__ = ["DictatorFit", "Fit", "PublicGoodsFit", "fit"]
 
 
+class _Options(TypedDict, total=False):
+    fixed: Collection[str]
+    bounds: Bounds | None
+    draws: int | None
+    runs: int | None
+    compare: bool | None
+    seed: int
+    progress: bool | None
+
+
+@overload
 def fit(
-    model: Model,
+    model: PublicGoods, data: Contributions | Donations, **options: Unpack[_Options]
+) -> PublicGoodsFit: ...
+@overload
+def fit(model: Dictator, data: Contributions | Donations, **options: Unpack[_Options]) -> DictatorFit: ...
+def fit(
+    model: PublicGoods | Dictator,
     data: Contributions | Donations,
     *,
     fixed: Collection[str] = (),
-    bounds: Mapping[str, tuple[float, float]] | None = None,
+    bounds: Bounds | None = None,
     draws: int | None = None,
     runs: int | None = None,
-    compare: bool = True,
+    compare: bool | None = None,
     seed: int = 0,
     progress: bool | None = None,
-) -> Any:
+) -> Fit:
     """Fit public goods by maximum likelihood, or the dictator game by approximate Bayesian computation.
 
     By default the free fields are `prior`, `free_riders`, `cooperators`, `memory` and `tremble`, or the
     four W and `free_riders`. The result is a `PublicGoodsFit` or a `DictatorFit`; print it.
 
     Args:
-        model: gives the value of each field that is not free.
+        model: gives the value of each field that is not free. A subclass is fitted by its own rules.
         data: from `read_contributions` or `read_donations`.
-        fixed: those of the default free fields to hold at the model's values.
-        bounds: dictator only: the fields to free instead, each with the range of its uniform prior.
+        fixed: those of the free fields to hold at the model's values.
+        bounds: a range for each of some fields. Dictator: the fields to free instead, with a uniform prior.
+            Public goods: a subclass's own fields to free as well.
         draws: bootstrap draws (400; 0 for no intervals), or posterior draws (1 in 500 runs, at least 50).
         runs: dictator only: runs to simulate (100,000).
-        compare: public goods only: also score the paper's presets and the rivals without herding.
+        compare: public goods only: False skips the paper's presets and the rivals without herding.
         seed: for all that is random in the fit.
         progress: show a bar. By default a slow fit shows one in a terminal or notebook.
     """
-    fixed = [fixed] if isinstance(fixed, str) else list(fixed)
+    fixed, seed = [fixed] if isinstance(fixed, str) else list(fixed), check_seed(seed)
+    if not isinstance(bounds, Mapping | None):
+        raise InputError(f"bounds must be a dict from field to (low, high); got {bounds!r}")
     if isinstance(model, PublicGoods):
-        if bounds is not None or runs is not None:
-            raise InputError(
-                "bounds and runs are for the dictator model; hold a public goods field with fixed"
-            )
-        return fit_public_goods(model, data, fixed, draws, compare, check_seed(seed), progress)
+        if runs is not None:
+            raise InputError("runs is for the dictator model; a public goods fit simulates no runs")
+        return fit_public_goods(
+            model, data, fixed, bounds or {}, draws, compare in (None, True), seed, progress
+        )
     if isinstance(model, Dictator):
-        return fit_dictator(model, data, fixed, bounds, draws, runs, check_seed(seed), progress)
+        if compare not in (None, True):
+            raise InputError("compare is for the public goods model; a dictator fit has no rivals")
+        return fit_dictator(model, data, fixed, bounds, draws, runs, seed, progress)
     raise InputError(f"fit needs a model such as jaxsim.PublicGoods() or jaxsim.Dictator(); got {model!r}")

@@ -3,22 +3,25 @@
 import dataclasses
 import html
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from jaxsim.errors import InputError
+from jaxsim.models.base import Model
 
 TAIL = 0.025  # outside each end of an interval
 LOOSE = 2 / 3  # an interval that spans more of its range than this says little
+PRESSED = "against a bound; widen it"
 MOST_DRAWS = 100_000
 _WIDTH = 100
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    model: Any  # at the estimates, ready for `sweep`
+    """What `fit` returns for either model. Print it for the report."""
+
+    model: Model  # at the estimates, ready for `sweep`
     estimates: pd.DataFrame  # by field: `estimate`, the 95% interval from `low` to `high`, and a `note`
     draws: pd.DataFrame  # a table of points that carries the fit's uncertainty into a sweep
 
@@ -33,6 +36,16 @@ class Fit:
         """The report, as paragraphs and tables."""
         raise NotImplementedError
 
+    def _held_fields(self, base: type[Model]) -> Iterator[str]:
+        """Name those of a subclass's own numbers that were not fitted."""
+        held = [
+            f"{name}={getattr(self.model, name)}"
+            for name, parameter in self.model.parameters().items()
+            if parameter.kind == "number" and name not in {*base.parameters(), *self.estimates.index}
+        ]
+        if held:
+            yield f"Held, as they were given no bounds: {', '.join(held)}."
+
     def __repr__(self) -> str:
         return "\n\n".join(map(_as_text, self.sections()))
 
@@ -43,12 +56,6 @@ class Fit:
             else _shown(part).to_html()
             for part in self.sections()
         )
-
-
-def free_fields(default: Sequence[str], fixed: Collection[str]) -> list[str]:
-    if strangers := [name for name in fixed if name not in default]:
-        raise InputError(f"{strangers[0]!r} is not among the fields to fit, which are {', '.join(default)}")
-    return [name for name in default if name not in fixed]
 
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:

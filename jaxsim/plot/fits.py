@@ -9,7 +9,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import special
 
 from jaxsim.errors import InputError
-from jaxsim.fitting import DictatorFit, PublicGoodsFit, rivals
+from jaxsim.fitting import DictatorFit, PublicGoodsFit
+from jaxsim.fitting.public_goods import rivals
 from jaxsim.fitting.result import TAIL
 from jaxsim.plot.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_figure, panel
 

@@ -24,6 +24,10 @@ def test_several_returns_add_a_dimension(runs):
 
 
 def test_refusals(runs):
+    with pytest.raises(jaxsim.InputError, match="a summary does not keep"):
+        jaxsim.earnings(runs.mean("replication").assign_coords(statistic="mean"), 0.4)
+    with pytest.raises(jaxsim.InputError, match="all the types"):
+        jaxsim.earnings(runs.sel(type=["bayesian"]), 0.4)
     with pytest.raises(jaxsim.InputError, match="counts_by_type"):
         jaxsim.earnings(runs.drop_vars("counts_by_type"), 0.4)
     with pytest.raises(jaxsim.InputError, match="mpcr must be"):

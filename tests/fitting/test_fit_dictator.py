@@ -8,7 +8,7 @@ from checks import assert_mean
 import jaxsim
 from jaxsim import Dictator, InputError
 from jaxsim.analysis.engel import ENGEL_AMOUNTS, ENGEL_SHARES
-from jaxsim.fitting import simulation
+from jaxsim.fitting.dictator import simulation
 from jaxsim.plot import fits, style
 
 SMALL = Dictator(agents=200, rounds=30)
@@ -41,6 +41,7 @@ def test_it_pins_down_what_it_can_and_says_what_it_cannot(fitted):
     assert jaxsim.sweep(fitted.model, fitted.draws).sizes["point"] == 60
 
 
+@pytest.mark.study
 def test_intervals_cover_a_truth_drawn_from_the_prior():
     bounds, held = {"w_emp_neg": (0, 1), "free_riders": (0, 0.5)}, []
     for seed, truth in enumerate(np.random.default_rng(0).random((40, 2)) * [1, 0.5]):
@@ -95,6 +96,8 @@ def test_held_fields_and_tight_bounds(fitted):
         ({"bounds": {"w_emp_neg": (1, 0)}}, "a low and a higher value"),
         ({"bounds": {"aspiration_min": (0, 0.8), "aspiration_max": (0.6, 1)}}, "must not be above"),
         ({"bounds": {}}, "no field is left"),
+        ({"bounds": [0, 1]}, "must be a dict"),
+        ({"compare": False}, "compare is for the public goods model"),
         ({"runs": 1000, "draws": 500}, "draws must be a whole number from 40 to 100"),
     ],
 )

@@ -7,11 +7,14 @@ import pandas as pd
 import pytest
 from checks import ERRORS, assert_mean
 from labs import TRUTH
+from midway import rounded_up, with_midway_amounts
+from scipy import optimize, special
 
 import jaxsim
 from jaxsim import InputError, PublicGoods
-from jaxsim.fitting import intervals, rivals
-from jaxsim.fitting.coordinates import values_of
+from jaxsim.fitting.public_goods import rivals, search
+from jaxsim.fitting.public_goods.coordinates import SCALARS, values_of
+from jaxsim.fitting.public_goods.panel import Panel
 from jaxsim.plot import fits, style
 
 
@@ -57,6 +60,7 @@ def test_types_are_as_often_right_as_their_chances_say(fitted, table):
     assert_mean((fitted.people.type == truth) - chances, 0)
 
 
+@pytest.mark.study
 def test_intervals_cover_the_truth():
     held = []
     for seed in range(40):
@@ -67,12 +71,13 @@ def test_intervals_cover_the_truth():
     assert_mean(np.mean(held, 1), 0.95)
 
 
+@pytest.mark.study
 def test_much_data_recovers_the_truth_and_its_shortcut_agrees_with_refitting(monkeypatch):
     data = labs.simulated(groups=600)
     shortcut = quick(data, draws=39)
     errors = shortcut.draws.std()
     assert (abs(shortcut.estimates.estimate - values_of(TRUTH)) < ERRORS * errors).all()
-    monkeypatch.setattr(intervals, "QUICK_DECISIONS", np.inf)
+    monkeypatch.setattr(search, "QUICK_DECISIONS", 10**9)
     refitted = quick(data, draws=39).draws  # of the same resamples
     assert ((shortcut.draws - refitted).std() < errors / 2).all()
 
@@ -105,6 +110,56 @@ def test_one_round_cannot_tell_free_riders_from_a_low_prior(table):
     found = quick(labs.read(first), draws=39).estimates
     assert found.low.free_riders == 0
     assert found.high.free_riders >= (first.contribution == 0).mean() - 1e-3
+
+
+def untold(fit):
+    return set(fit.estimates.index[fit.estimates.note == "the data cannot tell it"])
+
+
+def test_a_fit_without_draws_says_what_the_data_cannot_tell(table):
+    one_round = labs.read(table.query("round == 1"))
+    assert untold(quick(one_round)) == {f"prior_{level}" for level in range(6)} | set(SCALARS)
+    assert untold(quick(one_round, fixed=["prior"])) == {"memory"}
+    two_rounds = quick(labs.read(table.query("round <= 2")))
+    assert untold(two_rounds) == {"memory"}
+    assert "The data cannot tell memory: " in repr(two_rounds)
+
+
+def test_what_the_data_can_tell_is_not_called_arbitrary(fitted):
+    assert not untold(fitted)
+    assert not untold(quick(labs.simulated(replace(TRUTH, memory=np.inf))))
+    few_people = labs.simulated(replace(TRUTH, rounds=100), 1)
+    assert not untold(quick(few_people)) & {"memory", "tremble"}
+
+
+def test_midway_amounts_count_half_in_the_tables_and_the_placebo(table):
+    table = with_midway_amounts(table)
+    data = labs.read(table)
+    fit = quick(data)
+    np.testing.assert_allclose(fit.by_round.data, table.groupby("round").contribution.mean())
+    halves = np.maximum(0, 1 - abs(table.contribution.to_numpy()[:, None] - TRUTH.levels) / 2)
+    np.testing.assert_allclose(fit.by_level.data, halves.mean(0))
+    panel = Panel.of(data, TRUTH.levels)
+    shuffled = Panel.grouped(panel.choices, np.random.default_rng(0).permutation(panel.group), 6)
+    np.testing.assert_allclose(shuffled.counts.sum((0, 2)), halves.sum(0))
+
+
+def test_the_rivals_reach_the_top_of_the_same_likelihood(table):
+    table = with_midway_amounts(table).sample(frac=0.9, random_state=0).sort_values("round")
+    last = table.groupby(["group", "participant"]).contribution.shift().fillna(100)
+    now = np.maximum(0, 1 - abs(table.contribution.to_numpy()[:, None] - [0, 2, 4, 6, 8, 10]) / 2)
+    before = np.maximum(0, 1 - abs(last.to_numpy()[:, None] - [0, 2, 4, 6, 8, 10, 100]) / 2)
+    panel = Panel.of(labs.read(table), TRUTH.levels)
+    for rival, states in [
+        (rivals.own_last_choice, before),
+        (rivals.one_distribution, np.ones((len(now), 1))),
+    ]:
+
+        def depth(logits, states=states):
+            return -np.log((states @ special.softmax(logits.reshape(-1, 6), 1) * now).sum(1)).sum()
+
+        found = optimize.minimize(depth, np.zeros(6 * states.shape[1]), method="SLSQP", tol=1e-8)
+        assert rival(panel).log_likelihood == pytest.approx(-found.fun, abs=1e-3)
 
 
 def test_one_group_has_intervals_and_no_placebo():
@@ -147,7 +202,9 @@ def test_other_levels_leave_out_the_presets_that_need_six(fitted):
         (TRUTH, {"fixed": ["agents"]}, "not among the fields to fit"),
         (TRUTH, {"draws": 5}, "draws must be a whole number from 39"),
         (TRUTH, {"runs": 1000}, "for the dictator model"),
-        (jaxsim.Dictator(), {}, "needs data from read_donations"),
+        (TRUTH, {"bounds": {"memory": (1, 5)}}, "bounds are for a subclass's own fields"),
+        (TRUTH, {"bounds": {"power": (1, 5)}}, "unknown PublicGoods field"),
+        (jaxsim.Dictator(), {"compare": None}, "needs data from read_donations"),
         (PublicGoods, {}, "fit needs a model"),
     ],
 )
@@ -167,6 +224,15 @@ def test_the_figure_shows_the_tables(fitted, tmp_path):
 
 def test_fraser_and_nettle(outside_data):
     fit = jaxsim.fit(PublicGoods(), labs.fraser_nettle(outside_data), draws=0)
+    assert fit.comparison.log_likelihood["paper's C, tremble 0.1"] == pytest.approx(-3918.58, abs=5e-3)
+    gaps = abs(20 * fit.data.decisions.share.to_numpy()[:, None] - fit.model.levels).round(6)
+    nearest = gaps == gaps.min(1, keepdims=True)
+    assert fit.by_round.data.mean() == pytest.approx((nearest @ fit.model.levels / nearest.sum(1)).mean())
+    assert "A model without herding fits better: own last choice" in repr(fit)
+
+
+def test_fraser_and_nettle_rounded_up(outside_data):
+    fit = jaxsim.fit(PublicGoods(), rounded_up(labs.fraser_nettle(outside_data)), draws=0)
     expected = {
         rivals.FITTED: -3781.95,
         rivals.OWN_LAST_CHOICE: -3521.06,

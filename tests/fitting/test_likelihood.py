@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 from checks import assert_frequencies
 from labs import TRUTH
+from midway import rounded_up, with_midway_amounts
 
 import jaxsim
 from jaxsim import InputError, JaxsimWarning, PublicGoods, log_likelihood
-from jaxsim.fitting.coordinates import values_of, with_values
+from jaxsim.fitting.public_goods.coordinates import model_at, values_of
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,8 @@ def plain_log_likelihood(model, table):
         for _, rows in group.groupby("round"):
             counts = np.zeros(len(levels))
             for person, amount in zip(rows.participant, rows.contribution, strict=True):
-                chosen = levels == amount
+                gaps = abs(levels - amount)
+                chosen = (gaps == gaps.min()) / (gaps == gaps.min()).sum()
                 rule = np.array([belief @ chosen / belief.sum(), chosen[0], chosen[-1]])
                 people[person] = people[person] * ((1 - model.tremble) * rule + model.tremble / len(levels))
                 counts += chosen
@@ -50,6 +52,14 @@ def test_it_matches_plain_loops_on_ragged_data(fields):
     assert log_likelihood(model, labs.read(table)) == pytest.approx(
         plain_log_likelihood(model, table), rel=1e-12
     )
+
+
+def test_a_midway_amount_counts_half_for_each_neighbour():
+    table = with_midway_amounts(jaxsim.simulate_contributions(TRUTH, labs.GROUPS))
+    expected = plain_log_likelihood(TRUTH, table)
+    assert log_likelihood(TRUTH, labs.read(table)) == pytest.approx(expected, rel=1e-12)
+    thirds = labs.read(table.assign(contribution=table.contribution * 0.3), 3)  # not exact in binary
+    assert log_likelihood(TRUTH, thirds) == pytest.approx(expected, rel=1e-12)
 
 
 def test_it_is_the_distribution_that_the_model_draws_from():
@@ -82,7 +92,7 @@ def test_the_gradient_matches_finite_differences_also_on_a_bound(fields):
     values = values_of(model)
     for place, slope in enumerate(gradient):
         step = np.eye(len(values))[place] * (-1e-7 if values[place] >= 0.25 else 1e-7)
-        here, near, far = (log_likelihood(with_values(model, values + n * step), data) for n in range(3))
+        here, near, far = (log_likelihood(model_at(model, values + n * step), data) for n in range(3))
         assert slope == pytest.approx((4 * near - 3 * here - far) / (2 * step[place]), rel=1e-3, abs=1e-3)
 
 
@@ -131,5 +141,6 @@ def test_wrong_arguments(data):
 
 
 def test_fraser_and_nettle(outside_data):
-    value = log_likelihood(PublicGoods.preset("C", tremble=0.1), labs.fraser_nettle(outside_data))
-    assert value == pytest.approx(-4081.008, abs=5e-4)
+    model, data = PublicGoods.preset("C", tremble=0.1), labs.fraser_nettle(outside_data)
+    assert log_likelihood(model, data) == pytest.approx(-3918.58, abs=5e-3)
+    assert log_likelihood(model, rounded_up(data)) == pytest.approx(-4081.008, abs=5e-4)

@@ -1,34 +1,28 @@
-"""Fitting the public goods model by maximum likelihood."""
+"""The result of a public goods fit: its tables, and what it says of them."""
 
 import dataclasses
-from collections.abc import Collection, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from typing import ClassVar
 
-import jax
 import numpy as np
 import pandas as pd
 
-from jaxsim.checks import whole_number
-from jaxsim.errors import InputError
 from jaxsim.experiments import Contributions
-from jaxsim.experiments.contributions import level_shares
-from jaxsim.fitting import rivals
-from jaxsim.fitting.coordinates import SCALARS, Coordinates, with_values
-from jaxsim.fitting.intervals import FEW_GROUPS, bootstrap, intervals
-from jaxsim.fitting.likelihood import check_pair, why_impossible
-from jaxsim.fitting.panel import Panel
-from jaxsim.fitting.result import LOOSE, MOST_DRAWS, Fit, free_fields
-from jaxsim.fitting.search import Surface
+from jaxsim.fitting.public_goods import rivals
+from jaxsim.fitting.public_goods.coordinates import Box
+from jaxsim.fitting.public_goods.intervals import FEW_GROUPS
+from jaxsim.fitting.public_goods.panel import Panel
+from jaxsim.fitting.result import LOOSE, PRESSED, Fit
 from jaxsim.models.public_goods import TYPES, PublicGoods
-from jaxsim.sweeps.progress import progress_bar
 
-FREE = ("prior", *SCALARS)
-DESIGN = ("agents", "rounds", "levels", "random_types")  # the fields that come from the experiment
-_DRAWS, _LEAST_DRAWS = 400, 39  # with fewer, even the extreme draws hold less than 95% between them
+UNTOLD = "the data cannot tell it"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class PublicGoodsFit(Fit):
+    """A maximum-likelihood fit, with bootstrap `draws` and the rivals that it must be read against."""
+
+    model: PublicGoods
     data: Contributions
     log_likelihood: float
     comparison: pd.DataFrame  # by model, best first: `log_likelihood`, `parameters`, `aic` and a `note`
@@ -47,6 +41,9 @@ class PublicGoodsFit(Fit):
         yield f"Maximum log-likelihood {self.log_likelihood:z.2f}.{spread}"
         if len(self.estimates):
             yield self.estimates
+        if untold := ", ".join(self.estimates.index[self.estimates.note == UNTOLD]):
+            yield f"The data cannot tell {untold}: other values fit as well, so those shown are arbitrary."
+        yield from self._held_fields(PublicGoods)
         types = self.people.iloc[:, -len(TYPES) - 1].value_counts()
         yield f"Most likely types: {', '.join(f'{types.get(name, 0):,} {name}' for name in TYPES)}."
         if len(self.comparison) > 1:
@@ -78,100 +75,41 @@ class PublicGoodsFit(Fit):
             yield f"{name} gives -inf: {note}."
 
 
-def fit_public_goods(
-    model: PublicGoods,
-    data: Any,
-    fixed: Collection[str],
-    draws: int | None,
-    compare: bool,
-    seed: int,
-    progress: bool | None,
-) -> PublicGoodsFit:
-    check_pair(model, data)
-    free = free_fields(FREE, fixed)
-    draws = _DRAWS if draws is None else draws and whole_number("draws", draws, _LEAST_DRAWS, MOST_DRAWS)
-    draws *= bool(free)
-    levels = tuple(float(f"{level:.12g}") for level in level_shares(model.levels) * data.endowment)
-    model = dataclasses.replace(
-        model, agents=data.group_size, rounds=data.rounds, levels=levels, random_types=True
-    )
-    panel = Panel.of(data, levels)
-    box = Coordinates(model, free, int(panel.counts[:-1].sum((0, 1)).max()))
-    for_draws, for_placebos = np.random.default_rng(seed).spawn(2)
-
-    with jax.enable_x64(True), progress_bar(draws, progress if draws else False) as advance:
-        surface, steady = Surface(box, panel), Surface(dataclasses.replace(box, learns=False), panel)
-        steady_top = steady.summit()
-        top = surface.summit([box.unlearning(steady_top)])
-        best = _settled(surface, top, data)
-        drawn = bootstrap(surface, top, draws, for_draws, advance) if draws else np.empty((0, len(best)))
-        ends = intervals(surface, top, best, drawn) if draws else np.full((len(box.names), 2), np.nan)
-        accounts = [rivals.account_of(rivals.FITTED, surface, best, box.parameters, data)]
-        if compare:
-            accounts += [
-                rivals.own_last_choice(panel),
-                rivals.account_of(
-                    rivals.FIXED_BELIEF, steady, steady.box.values(steady_top), steady.box.parameters, data
-                ),
-                rivals.one_distribution(panel),
-                *rivals.presets(surface, data),
-            ]
-        placebos = np.array(list(rivals.placebos(surface, top, for_placebos)) if compare else [])
-        if placebos.size:
-            accounts.append(rivals.Account(rivals.PLACEBO, float(np.median(placebos)), box.parameters))
-        by_type = surface.details(best)[1]
-
-    places = list(box.names.values())
-    return PublicGoodsFit(
-        with_values(model, best),
-        _estimates(list(box.names), best[places], ends),
-        pd.DataFrame(drawn[:, places], columns=list(box.names)),
-        data,
-        accounts[0].log_likelihood,
-        _comparison(accounts),
-        placebos,
-        _people(data, by_type),
-        *_predictions(panel, np.array(model.levels), accounts),
+def estimates_table(box: Box, best: np.ndarray, ends: np.ndarray, untold: np.ndarray) -> pd.DataFrame:
+    names, places = list(box.places), list(box.places.values())
+    values, (low, high), (least, most) = best[places], ends.T, box.limits[places].T
+    fields = box.model.parameters()
+    pressed = [
+        name in box.own and value in box.own[name] and fields[name].low < value < fields[name].high
+        for name, value in zip(names, values, strict=True)
+    ]
+    notes = {
+        UNTOLD: untold[places],
+        "not pinned down": high - low > LOOSE * (most - least),
+        "no clear upper limit": (most == np.inf) & (high > 100 * np.maximum(values, 1)),
+        PRESSED: np.array(pressed, bool),
+        "at its bound": (values == least) | (values == most),
+    }
+    columns = {"estimate": values, "low": low, "high": high}
+    return pd.DataFrame(
+        columns | {"note": np.select(list(notes.values()), list(notes), "")}, pd.Index(names, name="field")
     )
 
 
-def _settled(surface: Surface, top: np.ndarray, data: Contributions) -> np.ndarray:
-    """The best values, exactly on a bound where that costs nothing."""
-    inside, settled = surface.box.values(top), surface.box.settled_values(top)
-    height = surface.log_likelihood(inside)
-    if height == -np.inf:
-        reason = why_impossible(with_values(surface.box.model, inside), data)
-        raise InputError(f"with these fields held, the log-likelihood is -inf: {reason}")
-    return settled if surface.log_likelihood(settled) > height - 1e-3 else inside
-
-
-def _estimates(names: list[str], values: np.ndarray, ends: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {"estimate": values, "low": ends[:, 0], "high": ends[:, 1]}, pd.Index(names, name="field")
-    )
-    is_share = table.index.isin(["free_riders", "cooperators", "tremble"])
-    loose = np.where(is_share, table.high - table.low > LOOSE, table.high > 100 * np.maximum(values, 1))
-    at_bound = (values == 0) | (values == np.where(is_share, 1, np.inf))
-    notes = np.select(
-        [loose & is_share, loose, at_bound], ["not pinned down", "no clear upper limit", "at its bound"], ""
-    )
-    return table.assign(note=notes)
-
-
-def _comparison(accounts: list[rivals.Account]) -> pd.DataFrame:
+def comparison_table(accounts: list[rivals.Account]) -> pd.DataFrame:
     table = pd.DataFrame(accounts).drop(columns="shares").set_index("name").rename_axis("model")
     table.insert(2, "aic", 2 * (table.parameters - table.log_likelihood))
     return table.sort_values("log_likelihood", ascending=False, kind="stable")
 
 
-def _people(data: Contributions, by_type: np.ndarray) -> pd.DataFrame:
+def people_table(data: Contributions, by_type: np.ndarray) -> pd.DataFrame:
     types = pd.DataFrame(
         {"type": np.array(TYPES)[by_type.argmax(0)], **dict(zip(TYPES, by_type, strict=True))}
     )
     return data.people.rename(columns={name: f"{name}_label" for name in types}).join(types)
 
 
-def _predictions(
+def prediction_tables(
     panel: Panel, levels: np.ndarray, accounts: list[rivals.Account]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     def observed(totals: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
-"""Fitting the dictator model by approximate Bayesian computation: keep the runs nearest to the data."""
+"""Approximate Bayesian computation: keep the runs nearest to the data, and check what they predict."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 from jaxsim.checks import whole_number
 from jaxsim.errors import InputError
 from jaxsim.experiments import Donations
-from jaxsim.fitting.result import LOOSE, MOST_DRAWS, TAIL, Fit, free_fields
-from jaxsim.fitting.simulation import BLOCK, bin_starts, simulate
+from jaxsim.fitting.dictator.simulation import BLOCK, bin_starts, simulate
+from jaxsim.fitting.fields import Bounds, checked_bounds, free_fields, require_one_model
+from jaxsim.fitting.result import LOOSE, MOST_DRAWS, PRESSED, TAIL, Fit
 from jaxsim.models.dictator import PAPER_GRID, Dictator
 from jaxsim.sweeps.progress import progress_bar
 
@@ -23,6 +24,9 @@ _MISFIT_P = 0.01
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class DictatorFit(Fit):
+    """An approximate posterior in `draws`, and a check of the fitted model against the data."""
+
+    model: Dictator
     data: Donations
     runs: int
     # By amount or range of amounts, `from` and `to` as shares: the share of dictators in the `data`, and the
@@ -48,6 +52,7 @@ class DictatorFit(Fit):
         yield repr(self.data)
         yield f"Medians and 95% intervals of the {len(self.draws):,} nearest of {self.runs:,} simulated runs."
         yield self.estimates
+        yield from self._held_fields(Dictator)
         table = self.histogram
         outside = np.select(
             [table.data > table.high, table.data < table.low], ["more people", "fewer people"], ""
@@ -68,7 +73,7 @@ def fit_dictator(
     model: Dictator,
     data: Any,
     fixed: Collection[str],
-    bounds: Mapping[str, Any] | None,
+    bounds: Bounds | None,
     draws: int | None,
     runs: int | None,
     seed: int,
@@ -80,7 +85,11 @@ def fit_dictator(
         raise InputError(
             "the weights may be shares, so give the number of decisions as sample_size (--sample-size)"
         )
-    ranges = _ranges(model, fixed, bounds)
+    require_one_model(model)
+    bounds = dict.fromkeys(FREE, (0, 1)) if bounds is None else bounds
+    if not free_fields(list(bounds), fixed):
+        raise InputError("no field is left to fit")
+    ranges = pd.DataFrame(checked_bounds(model, bounds, fixed), ["low", "high"]).T
     runs = _RUNS if runs is None else whole_number("runs", runs, _LEAST_RUNS, _MOST_RUNS)
     most = min(runs // 10, MOST_DRAWS)
     draws = max(50, runs // 500) if draws is None else whole_number("draws", draws, 40, most)
@@ -111,29 +120,6 @@ def fit_dictator(
     )
 
 
-def _ranges(model: Dictator, fixed: Collection[str], bounds: Mapping[str, Any] | None) -> pd.DataFrame:
-    if not isinstance(bounds, Mapping | None):
-        raise InputError(f"bounds must be a dict from field to (low, high); got {bounds!r}")
-    bounds = dict.fromkeys(FREE, (0, 1)) if bounds is None else bounds
-    model.require_fields(bounds)
-    ranges = {}
-    for name in free_fields(list(bounds), fixed):
-        parameter = model.parameters()[name]
-        if parameter.kind != "number":
-            raise InputError(
-                f"{name} is not a continuous number, so it cannot be fitted; fit once for each value"
-            )
-        ends = np.asarray(parameter.checked(name, bounds[name]))
-        if ends.shape != (2,) or not ends[0] < ends[1]:
-            raise InputError(f"the bounds of {name} must be a low and a higher value; got {bounds[name]!r}")
-        ranges[name] = ends
-    if not ranges:
-        raise InputError("no field is left to fit")
-    corners = np.meshgrid(*ranges.values(), sparse=True)
-    dataclasses.replace(model, **dict(zip(ranges, corners, strict=True)))  # refuses bounds that clash
-    return pd.DataFrame(ranges, ["low", "high"]).T
-
-
 def _estimates(model: Dictator, kept: pd.DataFrame, ranges: pd.DataFrame) -> pd.DataFrame:
     low, median, high = np.quantile(kept, [TAIL, 0.5, 1 - TAIL], axis=0, method="weibull")
     width = ranges.high - ranges.low
@@ -142,7 +128,7 @@ def _estimates(model: Dictator, kept: pd.DataFrame, ranges: pd.DataFrame) -> pd.
     pressed |= (ranges.high < limits.high) & (ranges.high - high < width / 50)
     notes = np.select(
         [high - low > LOOSE * width, pressed, high - low > LOOSE / 2 * width],
-        ["not pinned down", "against a bound; widen it", "only loosely pinned down"],
+        ["not pinned down", PRESSED, "only loosely pinned down"],
         "",
     )
     return pd.DataFrame(

@@ -1,5 +1,6 @@
 """The likelihood of a public goods experiment."""
 
+import dataclasses
 import functools
 import warnings
 from typing import Any
@@ -11,7 +12,9 @@ from jax import Array, lax
 
 from jaxsim.errors import InputError, JaxsimWarning
 from jaxsim.experiments import Contributions
-from jaxsim.fitting.panel import MISSING, Panel
+from jaxsim.experiments.rules import require_followed_rules
+from jaxsim.fitting.fields import require_one_model
+from jaxsim.fitting.public_goods.panel import MISSING, Panel
 from jaxsim.models.parameters import is_traced
 from jaxsim.models.public_goods import PublicGoods
 
@@ -19,10 +22,13 @@ _LEAST_CHANCE = 1e-290  # a smaller one counts as 0, since the gradient holds it
 _LARGEST_LOG_RATIO = 300.0
 
 
-def log_likelihood(model: PublicGoods, data: Contributions) -> Any:
+def log_likelihood(model: PublicGoods, data: Contributions) -> float | Array:
     """Σ over people of log Σ over types of share × Π over rounds of P(choice | type, α).
 
     The belief α follows from the counts that the person's group saw. This is exact for `random_types=True`.
+    An amount midway between two levels counts half for each. A subclass may replace `type_shares`,
+    `choice_probabilities` and `learn`; one that replaces another rule is refused.
+
     It is computed in float64 whatever JAX's mode, and works under `grad`, `jit` and `vmap`. Data that the
     model cannot produce gives −inf and, unless the model is traced, a warning with the reason.
 
@@ -33,6 +39,7 @@ def log_likelihood(model: PublicGoods, data: Contributions) -> Any:
     True
     """
     check_pair(model, data)
+    check_group_sizes(model, data)
     panel = Panel.of(data, model.levels)
     if is_traced(model):
         return _differentiable(panel, model)
@@ -46,23 +53,48 @@ def log_likelihood(model: PublicGoods, data: Contributions) -> Any:
 
 
 def check_pair(model: Any, data: Any) -> None:
-    if not isinstance(model, PublicGoods):
-        raise InputError(
-            f"a likelihood needs a model such as jaxsim.PublicGoods(); got {type(model).__name__}"
-        )
+    require_followed_rules(model, "a likelihood")
+    require_one_model(model)
     if not isinstance(data, Contributions):
         raise InputError(
             f"a public goods model needs data from read_contributions; got {type(data).__name__}"
         )
-    for name, parameter in model.parameters().items():
-        if parameter.kind in ("number", "weights") and np.ndim(getattr(model, name)) != (
-            parameter.kind == "weights"
-        ):
-            raise InputError(f"{name} holds several values; give one model at a time, or use jax.vmap")
+
+
+def check_group_sizes(model: PublicGoods, data: Contributions) -> None:
+    """The paper's rules do not read `agents`. A subclass's may, and then hold for that size alone."""
+    others = data.group_sizes[data.group_sizes != model.agents]
+    if not (others.size and model.changed_rules(PublicGoods)):
+        return
+
+    def rules(model: PublicGoods) -> tuple[Array, ...]:
+        return model.type_shares(), model.choice_probabilities(model.prior), model.learn(*[model.prior] * 2)
+
+    programs = (
+        jax.make_jaxpr(rules)(dataclasses.replace(model, agents=size)) for size in (model.agents, others[0])
+    )
+    if len(set(map(str, programs))) > 1:
+        raise InputError(
+            f"{type(model).__name__}'s rules read agents, which is {model.agents}, but a group has "
+            f"{others[0]} people; take each size on its own, or read counts.sum() in learn"
+        )
 
 
 def in_float64(model: PublicGoods) -> PublicGoods:
-    return jax.tree.map(lambda leaf: leaf.astype(np.float64) if is_traced(leaf) else np.float64(leaf), model)
+    return _with_floats(model, np.float64)
+
+
+def _with_floats(model: PublicGoods, dtype: Any) -> PublicGoods:
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf, dtype) if _is_float(leaf) else leaf, model)
+
+
+def _is_float(leaf: Any) -> bool:
+    return jnp.issubdtype(getattr(leaf, "dtype", type(leaf)), jnp.floating)
+
+
+def _as_chances(model: PublicGoods, rule: str, weights: Array, axis: int) -> Array:
+    """A run draws in proportion to what a rule returns, which in a subclass need not sum to 1."""
+    return weights / weights.sum(axis, keepdims=True) if rule in model.changed_rules(PublicGoods) else weights
 
 
 def chances(model: PublicGoods, panel: Panel) -> Array:
@@ -74,11 +106,14 @@ def chances(model: PublicGoods, panel: Panel) -> Array:
     first = jnp.broadcast_to(jnp.asarray(model.prior)[:, None], panel.counts.shape[1:])
     beliefs = lax.scan(play, first, jnp.asarray(panel.counts))[1]
     table = jax.vmap(jax.vmap(model.choice_probabilities, 1, 2), 0, 1)(beliefs)
+    table = _as_chances(model, "choice_probabilities", table, 2).reshape(len(table), -1)
     rounds, levels, groups = panel.counts.shape
     turn = np.arange(rounds, dtype=np.int32)[:, None]
-    cell = (turn * levels + jnp.maximum(panel.choices, 0)) * groups + panel.group[None]
-    chosen = table.reshape(len(table), -1).at[:, cell].get(mode="promise_in_bounds")
-    return jnp.where(panel.choices[None] == MISSING, 1, chosen)
+    cells = (
+        (turn * levels + jnp.maximum(choices, 0)) * groups + panel.group[None] for choices in panel.choices
+    )
+    chosen = sum(table.at[:, cell].get(mode="promise_in_bounds") for cell in cells) / len(panel.choices)
+    return jnp.where(panel.choices[:1] == MISSING, 1, chosen)
 
 
 @jax.jit
@@ -91,7 +126,8 @@ def by_person_and_type(model: PublicGoods, panel: Panel) -> tuple[Array, Array]:
     log_product = jnp.log(jnp.where(is_zero, 1, chance)).sum(1)
     zeros = is_zero.sum(1)
     lone_zero = jnp.where(is_zero, chance - lax.stop_gradient(chance), 0).sum(1)
-    weight = model.type_shares()[:, None] * jnp.where(zeros == 0, 1, jnp.where(zeros == 1, lone_zero, 0))
+    shares = _as_chances(model, "type_shares", model.type_shares(), 0)
+    weight = shares[:, None] * jnp.where(zeros == 0, 1, jnp.where(zeros == 1, lone_zero, 0))
 
     possible = (weight > 0).any(0)
     largest = jnp.where(possible, lax.stop_gradient(jnp.where(weight > 0, log_product, -jnp.inf).max(0)), 0)
@@ -109,11 +145,14 @@ def why_impossible(model: PublicGoods, data: Contributions) -> str:
     ruled_out = np.logical_or.accumulate(chance[shares > 0] < _LEAST_CHANCE, 1).min(0)
     turn, person = np.argwhere(ruled_out)[0]
     row = data.decisions.index[(data.decisions.person == person) & (data.decisions.turn == turn)][0]
-    amount = data.endowment * model.levels[panel.choices[turn, person]] / model.levels[-1]
+    amounts = (
+        data.endowment * np.take(model.levels, np.unique(panel.choices[:, turn, person])) / model.levels[-1]
+    )
     cause = "the belief gives that level no weight" if shares[0] > 0 else "the model has no Bayesian agents"
+    advice = "" if model.changed_rules(PublicGoods) else f", as {cause}; a tremble above 0 allows any choice"
     return (
         f"no type can make the choices of {ruled_out[-1].sum():,} of the people, first in row {row} (level "
-        f"{amount:g} in round {turn + 1}), as {cause}; a tremble above 0 allows any choice"
+        f"{' or '.join(f'{amount:g}' for amount in amounts)} in round {turn + 1}){advice}"
     )
 
 
@@ -137,13 +176,11 @@ def _differentiable(panel: Panel, model: PublicGoods) -> Array:
     @total.defjvp
     def total_and_slope(models: tuple[PublicGoods], tangents: tuple[PublicGoods]) -> tuple[Array, Array]:
         with jax.enable_x64(True):
-            value, gradient = jax.value_and_grad(_total)(in_float64(models[0]), panel)
+            value, gradient = jax.value_and_grad(_total, allow_int=True)(in_float64(models[0]), panel)
             most = float(np.finfo(dtype).max)
-            value, slopes = (
-                narrowed(value),
-                [narrowed(leaf.clip(-most, most)) for leaf in jax.tree.leaves(gradient)],
-            )
-        pairs = zip(slopes, jax.tree.leaves(tangents), strict=True)
-        return value, functools.reduce(jnp.add, [(slope * step).sum() for slope, step in pairs])
+            pairs = zip(jax.tree.leaves(gradient), jax.tree.leaves(tangents), strict=True)
+            slopes = [(narrowed(slope.clip(-most, most)), step) for slope, step in pairs if _is_float(slope)]
+            value = narrowed(value)
+        return value, functools.reduce(jnp.add, [(slope * step).sum() for slope, step in slopes])
 
-    return total(jax.tree.map(lambda leaf: jnp.asarray(leaf, dtype), model))
+    return total(_with_floats(model, dtype))

@@ -5,11 +5,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
 
+from jaxsim.errors import InputError
 from jaxsim.experiments import Donations
 from jaxsim.models.dictator import Dictator, DictatorState
 from jaxsim.models.parameters import parameter
@@ -37,10 +37,10 @@ def simulate(
     advance: Callable[[int], None],
 ) -> np.ndarray:
     """float[points, bins]: the shares in a sample of the data's size, rounded to the data's grid."""
-    cuts = (bin_starts(data)[1:] - 0.5) * data.amounts[1]
+    cuts = np.append(np.finfo(np.float32).min, (bin_starts(data)[1:] - 0.5) * data.amounts[1])
     fields = {name: getattr(model, name) for name in model.parameters()}
     kind: Any = type(model)
-    summarised = _with_summary(kind)(**fields, cuts=cuts.astype(np.float32))
+    summarised = _with_summary(kind)(**fields, bin_cuts=cuts.astype(np.float32))
     tails = []
     for start in range(0, len(points), BLOCK):
         block = points.iloc[np.arange(start, start + BLOCK) % len(points)]  # a shorter one would recompile
@@ -48,6 +48,9 @@ def simulate(
         tails.append(runs["donations_from_cut"].to_numpy()[:, 0])
         advance(min(BLOCK, len(points) - start))
     counts = -np.diff(np.concatenate(tails)[: len(points)], append=0)
+    if not (gave := counts.any(1)).all():
+        place = ", ".join(f"{name}={value:g}" for name, value in points.iloc[gave.argmin()].items())
+        raise InputError(f"every donation is NaN at {place}; choose bounds that leave that point out")
     sample = random.multinomial(data.sample_size or 0, counts / counts.sum(1, keepdims=True))
     return sample / sample.sum(1, keepdims=True)
 
@@ -56,13 +59,12 @@ def simulate(
 def _with_summary(kind: Any) -> Any:
     @dataclasses.dataclass(frozen=True)
     class Summarised(kind):
-        cuts: Any = parameter(None, kind="data")
+        bin_cuts: Any = parameter(None, kind="data")
 
         @result("cut")
         def donations_from_cut(self, state: DictatorState) -> Array:
-            """How many have been dictator, then how many gave at least each cut."""
-            cuts = jnp.append(jnp.zeros(1, self.cuts.dtype), self.cuts)
-            return (state.donation[:, None] >= cuts[None]).sum(0)
+            """How many gave at least each cut. The first lies below every gift."""
+            return (self.donation(state)[:, None] >= self.bin_cuts[None]).sum(0)
 
         @classmethod
         def results(cls) -> dict[str, Any]:
