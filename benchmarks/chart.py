@@ -1,20 +1,22 @@
-"""The README's chart of the ratios."""
+"""The README's chart: every program's time for the paper's grid."""
 
 from pathlib import Path
 
-from benchmarks.races import Ratio
-from jaxsim.plot import style
+from matplotlib.figure import Figure
+
+from benchmarks.table import figure
+from benchmarks.timing import Timing
+
+_OURS, _OTHERS = "#0072B2", "#B0B0B0"
 
 
-def draw(ratios: list[Ratio], path: Path) -> None:
-    shown = [ratio for ratio in ratios if ratio.work == "dictator, paper grid"]
-    shown.sort(key=lambda ratio: ratio.times_faster)
-    ax = style.panel(None, (6, 2.3))
-    values = [ratio.times_faster for ratio in shown]
-    colours = [style.BLUE if value > 1 else style.VERMILION for value in values]
-    bars = ax.barh([ratio.peer for ratio in shown], [value - 1 for value in values], left=1, color=colours)
-    ax.bar_label(bars, [f"{value:,.0f}×" if value >= 10 else f"{value:.2g}×" for value in values], padding=3)
-    ax.axvline(1, color=style.BLACK, linewidth=0.8)
-    ax.set(xscale="log", xlim=(min(1, *values) / 6, max(values) * 4))
-    ax.set_xlabel("Time for the paper's grid, over jaxsim's")
-    style.save(ax, path, overwrite=True, dpi=110)
+def draw(timings: dict[str, Timing], path: Path) -> None:
+    names = sorted(timings, key=lambda name: -timings[name].warm)
+    seconds = [timings[name].warm for name in names]
+    ax = Figure((6.4, 2.8), layout="constrained").subplots()
+    bars = ax.barh(names, seconds, color=[_OURS if name.startswith("jaxsim") else _OTHERS for name in names])
+    ax.bar_label(bars, [f"{figure(value)} s" for value in seconds], padding=3)
+    ax.set(xscale="log", xlim=(min(seconds) / 3, max(seconds) * 5))
+    ax.set_xlabel("Seconds for the dictator paper's grid (log scale)")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.figure.savefig(path, dpi=110)

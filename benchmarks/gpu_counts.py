@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from benchmarks import hlo
-from benchmarks.timing import print_head, print_row
+from benchmarks.table import print_head, print_row
 
 # XLA's description of its target, with the figures of an H100 SXM.
 _H100 = """

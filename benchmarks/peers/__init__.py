@@ -9,5 +9,11 @@ import os
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 PRIOR = (0.10, 0.20, 0.32, 0.20, 0.07, 0.11)
+LEVELS = len(PRIOR)
 FREE_RIDERS, COOPERATORS, PUBLIC_GOODS_ROUNDS = 0.06, 0.05, 14
 NOISE_NOR, NOISE_EMP = 0.05, 0.1
+
+
+def fixed_counts(agents: int) -> list[int]:
+    """The free riders and cooperators, on their levels."""
+    return [round(FREE_RIDERS * agents), 0, 0, 0, 0, round(COOPERATORS * agents)]

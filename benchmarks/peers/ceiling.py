@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,8 @@ from benchmarks.peers import CORES
 @functools.cache
 def _library() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["-O3", "-march=native", "-fno-math-errno", "-Wno-psabi", "-shared", "-fPIC"]
+        flags = ["-O3", "-march=native", "-fno-math-errno", "-shared", "-fPIC"]
+        flags += os.environ.get("CFLAGS", "").split()
         source, built = Path(__file__).with_suffix(".c"), Path(folder, "ceiling.so")
         subprocess.run(["cc", *flags, source, "-o", built, "-lm"], check=True)
         return ctypes.CDLL(built)

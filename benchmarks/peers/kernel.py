@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-import jaxsim
+from benchmarks.peers import plain_jax
+from jaxsim.draws import normal_pair, shuffle
 
 _REPLICATIONS_AT_ONCE = 512  # 400 MB of draws
 _THREADS = 256
@@ -17,13 +18,13 @@ _THREADS = 256
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def draws(keys: Array, agents: int, rounds: int) -> tuple[Array, Array, Array]:
-    model = jaxsim.Dictator(agents, rounds)
+    def one_round(key: Array) -> tuple[Array, Array]:
+        return shuffle(key, 1, agents), jnp.hstack(normal_pair(key, 2, agents // 2))
 
     def replication(key: Array) -> tuple[Array, Array, Array]:
         start, rest = jax.random.split(key)
-        state, drawn = model.init(start), jax.vmap(model.draw)(jax.random.split(rest, rounds))
-        normals = jnp.hstack([drawn.normal_nor, drawn.normal_emp])
-        return jnp.stack([state.aspiration, state.susceptibility_emp]), drawn.order, normals
+        first = plain_jax.first_agents(start, agents)
+        return jnp.stack(first[:2]), *jax.vmap(one_round)(jax.random.split(rest, rounds))
 
     return jax.vmap(replication)(keys)
 

@@ -1,28 +1,37 @@
-"""The public goods model with NumPy's batched multinomial, and with Numba; a thread for each core."""
+"""The public goods model with NumPy's batched multinomial, and with Numba; a thread for each core.
 
-import math
+With a tremble, the free riders and cooperators who tremble are counted first and then spread together, which
+takes fewer draws than a multinomial for each type.
+"""
+
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numba
 import numpy as np
 
-from benchmarks.peers import COOPERATORS, CORES, FREE_RIDERS, PRIOR, PUBLIC_GOODS_ROUNDS, splitmix
+from benchmarks.peers import CORES, LEVELS, PRIOR, PUBLIC_GOODS_ROUNDS, fixed_counts, splitmix
+from benchmarks.peers.counts import binomial, multinomial_by
+from benchmarks.peers.splitmix import inlined
 
-_BATCH = 4096  # runs whose beliefs stay in the cache
-_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2048)])
+_BATCH = 2048  # runs whose beliefs stay in the cache
+_UNIFORM = np.full(LEVELS, 1 / LEVELS)
+_FEW = 32  # up to here, picking a level for each agent beats a multinomial
 
-# Fills counts[runs, rounds, levels], given the agents on fixed levels and the number of the others.
-Fill = Callable[[np.ndarray, np.ndarray, int, np.random.Generator], None]
+# Fills counts[runs, rounds, levels], given the agents on fixed levels, all agents, the tremble and a seed.
+Fill = Callable[[np.ndarray, np.ndarray, int, float, int], None]
 
 
-def _threaded(fill: Fill) -> Callable[[int, int], np.ndarray]:
-    def sweep(runs: int, agents: int) -> np.ndarray:
-        counts = np.empty((runs, PUBLIC_GOODS_ROUNDS, len(PRIOR)), np.int32)
-        fixed = np.array([round(FREE_RIDERS * agents), 0, 0, 0, 0, round(COOPERATORS * agents)])
+def _threaded(fill: Fill) -> Callable[[int, int, float], np.ndarray]:
+    def sweep(runs: int, agents: int, tremble: float) -> np.ndarray:
+        counts, fixed = (
+            np.empty((runs, PUBLIC_GOODS_ROUNDS, LEVELS), np.int32),
+            np.array(fixed_counts(agents)),
+        )
 
         def batch(start: int) -> None:
-            fill(counts[start : start + _BATCH], fixed, agents - fixed.sum(), np.random.default_rng(start))
+            fill(counts[start : start + _BATCH], fixed, agents, tremble, start)
 
         with ThreadPoolExecutor(CORES) as pool:
             list(pool.map(batch, range(0, runs, _BATCH)))
@@ -32,76 +41,63 @@ def _threaded(fill: Fill) -> Callable[[int, int], np.ndarray]:
 
 
 @_threaded
-def with_numpy(counts: np.ndarray, fixed: np.ndarray, learners: int, rng: np.random.Generator) -> None:
-    belief = np.tile(PRIOR, (len(counts), 1))
+def with_numpy(counts: np.ndarray, fixed: np.ndarray, agents: int, tremble: float, seed: int) -> None:
+    rng, belief = np.random.default_rng(seed), np.tile(PRIOR, (len(counts), 1))
     for number in range(PUBLIC_GOODS_ROUNDS):
-        counts[:, number] = drawn = rng.multinomial(learners, belief) + fixed
+        chances = (1 - tremble) * belief + tremble / LEVELS if tremble else belief
+        drawn = rng.multinomial(agents - fixed.sum(), chances) + fixed
+        if tremble:
+            low, high = (rng.binomial(fixed[level], tremble, len(counts)) for level in (0, -1))
+            drawn += rng.multinomial(low + high, _UNIFORM)
+            drawn[:, 0] -= low
+            drawn[:, -1] -= high
+        counts[:, number] = drawn
         belief += drawn
-        belief *= 1 / (1 + learners + fixed.sum())
+        belief *= 1 / (1 + agents)
 
 
-@numba.njit(fastmath=True, error_model="numpy")
-def _log_factorial(k: float) -> float:
-    if k < len(_LOG_FACTORIALS):
-        return _LOG_FACTORIALS[int(k)]
-    return (k + 0.5) * math.log(k) - k + 0.9189385332046728 + 1 / (12 * k)
+def _numba_fill(
+    seeded: Callable[[int], Any], uniform: Callable[..., float], binomial: Callable[..., int]
+) -> Fill:
+    add_multinomial = multinomial_by(binomial)
 
-
-@numba.njit(fastmath=True, error_model="numpy")
-def _binomial(state: np.ndarray, n: int, p: float) -> int:
-    """For p ≤ ½: inversion under a mean of 10, and Hörmann's BTRS with its squeeze from there."""
-    odds = p / (1 - p)
-    if n * p < 10:
-        mass, left, count = math.exp(n * math.log(1 - p)), splitmix.uniform(state), 0
-        while left > mass and count < n:
-            left -= mass
-            count += 1
-            mass *= odds * (n - count + 1) / count
-        return count
-    spread = math.sqrt(n * p * (1 - p))
-    b = 1.15 + 2.53 * spread
-    a = -0.0873 + 0.0248 * b + 0.01 * p
-    while True:
-        u, v = splitmix.uniform(state) - 0.5, splitmix.uniform(state)
-        edge = 0.5 - abs(u)
-        k = math.floor((2 * a / edge + b) * u + n * p + 0.5)
-        if edge >= 0.07 and v <= 0.92 - 4.2 / b:
-            return k
-        if 0 <= k <= n:
-            mode = math.floor((n + 1) * p)
-            limit = (
-                _log_factorial(mode) + _log_factorial(n - mode) - _log_factorial(k) - _log_factorial(n - k)
-            )
-            if math.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b)) <= limit + (k - mode) * math.log(
-                odds
-            ):
-                return k
-
-
-def _numba_fill(own_generator: bool) -> Fill:
     @numba.njit(nogil=True, fastmath=True, error_model="numpy")
-    def fill(counts: np.ndarray, fixed: np.ndarray, learners: int, rng: np.random.Generator) -> None:
-        state, belief = splitmix.seeded(rng.integers(0, 2**62)), np.empty(len(PRIOR))
-        scale = 1 / (1 + learners + fixed.sum())
+    def fill(counts: np.ndarray, fixed: np.ndarray, agents: int, tremble: float, generator: Any) -> None:
+        belief, chances, drawn = np.empty(LEVELS), np.empty(LEVELS), np.empty(LEVELS, np.int64)
+        learners, scale = agents - fixed.sum(), 1 / (1 + agents)
         for run in range(len(counts)):
             belief[:] = PRIOR
             for number in range(PUBLIC_GOODS_ROUNDS):
-                left, weight_left = learners, 1.0
-                for level in range(len(PRIOR)):
-                    p = belief[level] / weight_left
-                    if level == len(PRIOR) - 1 or p >= 1 or left == 0:
-                        count = left
-                    elif not own_generator:
-                        count = rng.binomial(left, p)
+                for level in range(LEVELS):
+                    chances[level], drawn[level] = (
+                        (1 - tremble) * belief[level] + tremble / LEVELS,
+                        fixed[level],
+                    )
+                add_multinomial(generator, learners, chances, drawn)
+                if tremble:
+                    low, high = (
+                        binomial(generator, fixed[0], tremble),
+                        binomial(generator, fixed[-1], tremble),
+                    )
+                    drawn[0] -= low
+                    drawn[-1] -= high
+                    if low + high > _FEW:
+                        add_multinomial(generator, low + high, _UNIFORM, drawn)
                     else:
-                        count = (
-                            _binomial(state, left, p) if p <= 0.5 else left - _binomial(state, left, 1 - p)
-                        )
-                    left, weight_left = left - count, weight_left - belief[level]
-                    counts[run, number, level] = count + fixed[level]
-                    belief[level] = (belief[level] + count + fixed[level]) * scale
+                        for _ in range(low + high):
+                            drawn[int(uniform(generator) * LEVELS)] += 1
+                for level in range(LEVELS):
+                    counts[run, number, level] = drawn[level]
+                    belief[level] = (belief[level] + drawn[level]) * scale
 
-    return fill
+    return lambda counts, fixed, agents, tremble, seed: fill(counts, fixed, agents, tremble, seeded(seed))
 
 
-with_numba, with_own_sampler = _threaded(_numba_fill(False)), _threaded(_numba_fill(True))
+with_own_sampler = _threaded(_numba_fill(splitmix.seeded, splitmix.uniform, binomial))
+with_numba = _threaded(
+    _numba_fill(
+        np.random.default_rng,
+        inlined(lambda rng: rng.random()),
+        inlined(lambda rng, n, p: n if p >= 1 or n == 0 else rng.binomial(n, p)),
+    )
+)
