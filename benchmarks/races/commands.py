@@ -11,8 +11,9 @@ from benchmarks.timing import Entry, Measured, Track, at_most
 _GROUP_SIZES = """
 import sys, time
 from jaxsim import PublicGoods, sweep
+over = {"agents": [int(size) for size in sys.argv[1:]]}
 started = time.perf_counter()
-sweep(PublicGoods.preset("C"), {"agents": [int(size) for size in sys.argv[1:]]}, replications=100, progress=False)
+sweep(PublicGoods.preset("C"), over, replications=100, progress=False)
 print(time.perf_counter() - started)
 """
 

@@ -81,7 +81,7 @@ def grid(track: Track) -> dict[str, Timing]:
     numba, own_generator, *sharing = (
         entry(name, peer, GRID, replications, done, 1000, 100) for name, (peer, done) in peers.items()
     )
-    some = GRID[:: len(GRID) // min(len(GRID), 8 * CORES)]
+    some = GRID[:: len(GRID) // min(len(GRID), 16 * CORES)]
     mesa = Entry(
         "Mesa", lambda: mesa_dictator.sweep(some, 1, 1000, 100), len(GRID) * replications / len(some)
     )
