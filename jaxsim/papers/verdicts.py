@@ -8,9 +8,10 @@ import xarray as xr
 from scipy import special
 
 from jaxsim.analysis.statistics import estimate
-from jaxsim.plot.labels import texts
+from jaxsim.plot.labels import short_forms
 
 HOLDS, TOO_CLOSE, FAILS = VERDICTS = ("holds", "too close to call", "does not hold")
+NOT_TESTABLE = "not testable"  # no verdict, and so in no tally
 ERRORS = 3
 _CONFIDENCE = special.erf(ERRORS / math.sqrt(2))
 
@@ -19,13 +20,16 @@ CLOSE = 0.10  # "close to", "around"; a larger gap is "much"
 NEGLIGIBLE = 0.01  # "negligible", "essentially unchanged"
 FEW = 0.05  # "almost none", "near zero"; more is "non-trivial"
 MOST = 0.5
+WIDEST = 2 * CLOSE  # of a range that tests a number: a wider one asks for less than "close to" does
 
 RULE = (
     f"Each claim allows a range. It holds if our mean, give or take {ERRORS} standard errors, lies inside "
     "the range, and does not hold if it lies outside. Otherwise it is too close to call. Errors are taken "
     "across replications and paired for differences, with Student's correction for few replications. A "
     "claim about several cells must hold in each, and the table shows the least favourable. A number from "
-    f"a paper allows its rounding plus {ERRORS} standard errors of a study of the paper's size."
+    f"a paper allows its rounding plus {ERRORS} standard errors of a study of the paper's size. If that "
+    f"range spans more than {100 * WIDEST:g} points between 0 and 100%, the check can hardly fail: unless it "
+    "fails even so, the claim is not testable, and is left out of the tally."
 )
 READINGS = (
     "† The paper gives words or no cut-off here, so the range is our reading, and another reading may give "
@@ -87,10 +91,11 @@ def judge(claim: Claim) -> Finding:
     worst = covered[np.lexsort([slack[covered], -verdicts[covered]])[0]] if covered.size else 0
     position = dict(zip(summary.mean.dims, np.unravel_index(worst, summary.mean.shape), strict=True))
     mean = summary.mean[position]
-    cell = ", ".join(f"{name} = {texts([mean[name].item()])[0]}" for name in position)
+    cell = ", ".join(f"{name} = {short_forms([mean[name].item()])[0]}" for name in position)
+    verdict = VERDICTS[verdicts[worst]]
     return Finding(
         claim,
-        VERDICTS[verdicts[worst]],
+        NOT_TESTABLE if verdict != FAILS and _can_hardly_fail(claim) else verdict,
         mean.item(),
         summary.error[position].item(),
         summary.runs[position].item(),
@@ -98,10 +103,18 @@ def judge(claim: Claim) -> Finding:
     )
 
 
+def _can_hardly_fail(claim: Claim) -> bool:
+    low, high, is_our_reading = claim.allowed
+    is_number = claim.unit == "%" and not is_our_reading and math.isfinite(high - low)
+    return is_number and min(high, 1) - max(low, 0) > WIDEST
+
+
 def tally(findings: list[Finding]) -> dict[str, str]:
-    """Each verdict with its count, in words."""
+    """Each verdict with its count among the testable claims, in words, then how many were left out."""
     verdicts = [finding.verdict for finding in findings]
-    return {verdict: f"{verdict}: {verdicts.count(verdict)}" for verdict in VERDICTS}
+    counts = {verdict: f"{verdict}: {verdicts.count(verdict)}" for verdict in VERDICTS}
+    left_out = verdicts.count(NOT_TESTABLE)
+    return counts | ({NOT_TESTABLE: f"{left_out} more left out as {NOT_TESTABLE}"} if left_out else {})
 
 
 def with_error(mean: float, error: float, unit: Unit = "") -> str:

@@ -45,9 +45,13 @@ def setting(name: Hashable, value: str) -> str:
 
 
 def texts(values: Iterable[Any]) -> list[str]:
-    """Short forms of values, with as many digits as it takes to tell them apart.
+    return [plain(text) for text in short_forms(values)]
 
-    >>> texts([0.0, 1 / 3, 1e6, np.inf, True]), texts([0.10001, 0.10002])
+
+def short_forms(values: Iterable[Any]) -> list[str]:
+    """Values in words, with as many digits as it takes to tell them apart.
+
+    >>> short_forms([0.0, 1 / 3, 1e6, np.inf, True]), short_forms([0.10001, 0.10002])
     (['0', '1/3', '1,000,000', '∞', 'True'], ['0.10001', '0.10002'])
     """
     items = [np.asarray(value).item() for value in values]
@@ -60,7 +64,7 @@ def texts(values: Iterable[Any]) -> list[str]:
 
 def _text(value: Any, digits: int) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return plain(value)
+        return str(value)
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
     if value % 1 == 0 and abs(value) < 1e7:
@@ -90,10 +94,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def tick_cells(axis: Axis, values: Iterable[Any], room: int = 40) -> None:
+def is_text(values: Any) -> bool:
+    return values.dtype.kind not in "biuf"
+
+
+def tick_cells(axis: Axis, values: np.ndarray, room: int = 40) -> None:
     """Label the positions 0, 1, … with values, or as many of them as fit in `room` characters."""
     shown = texts(values)
     each = max(map(len, shown)) + 2 if axis.axis_name == "x" else 3  # type: ignore[attr-defined]
+    if is_text(values):  # a name cannot be guessed from its neighbours, so all are kept if they can be
+        if each > 3 and each * len(shown) > room:
+            axis.set_tick_params(labelrotation=90)
+        each = 2
     step = math.ceil(len(shown) / max(1, room // each))
     start = (len(shown) - 1) % step  # the last value, often a special one, is always named
     axis.set_ticks(range(start, len(shown), step), shown[start::step])

@@ -115,9 +115,10 @@ def _of_large_groups(case: Case, large: xr.Dataset, midsized: xr.Dataset) -> Ite
         "Sec. III.2, IV",
         f"{_name(case)}: runs end around the distribution that they start from.",
         "around it",
-        "change of each level's share from round 1 to round 14",
-        shares.isel(round=-1, drop=True) - shares.isel(round=0, drop=True),
-        read_as(-CLOSE, CLOSE),
+        "a run's largest change of a level's share, from round 1 to round 14",
+        # Signed changes would cancel in the mean, however far each run of A or B went.
+        abs(shares.isel(round=-1, drop=True) - shares.isel(round=0, drop=True)).max("level"),
+        read_as(high=CLOSE),
         "points",
     )
     if case.preset in "CD":
