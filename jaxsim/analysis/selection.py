@@ -1,5 +1,6 @@
-"""Picking points of a sweep by their values, whether its design is a grid or a table."""
+"""Finding one's way in a sweep or a summary, whether its design is a grid, a table or both."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ import xarray as xr
 from jaxsim.errors import InputError, unknown
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
+MARKS = ("valid", "precise")  # coordinates that say how a point fared, and are no axes
 
 
 def select(runs: Labelled, values: Mapping[str, Any], *, keep_dims: bool = False) -> Labelled:
@@ -20,8 +22,8 @@ def select(runs: Labelled, values: Mapping[str, Any], *, keep_dims: bool = False
     ([7, 8], 9)
     """
     for name, value in values.items():
-        if name not in runs.coords:
-            raise unknown("axis", name, map(str, runs.coords))
+        if name not in (axes := [str(axis) for axis, labels in runs.coords.items() if labels.ndim < 2]):
+            raise unknown("axis", name, axes)
         labels = np.atleast_1d(runs[name])
         found = np.flatnonzero(labels.astype(object) == value)
         if not found.size and labels.dtype.kind == "f" and isinstance(value, numbers.Real):
@@ -44,3 +46,44 @@ def result_of(runs: xr.Dataset, name: str) -> xr.DataArray:
     if not runs[name].size:
         raise InputError(f"the selection holds no value of {name}")
     return runs[name]
+
+
+def is_summary(runs: xr.Dataset | xr.DataArray) -> bool:
+    return "statistic" in runs.coords and "replication" not in (*runs.dims, *runs.coords)
+
+
+def require_runs(runs: xr.Dataset, what: str) -> None:
+    """Refuse a summary where means will not do."""
+    if isinstance(runs, xr.Dataset) and is_summary(runs):
+        raise InputError(f"{what} needs each run, and a summary has none; sweep without summary (--summary)")
+
+
+def across(runs: xr.Dataset | xr.DataArray) -> str:
+    """The dimension that holds a point's runs, or their statistics."""
+    return "statistic" if is_summary(runs) and "statistic" in runs.dims else "replication"
+
+
+def design_dims(runs: xr.Dataset) -> list[str]:
+    """The dimensions that tell points apart."""
+    for values in runs.values():
+        if across(runs) in values.dims:
+            return [str(dim) for dim in values.dims[: values.dims.index(across(runs))]]
+    raise InputError("the dataset is not a sweep: no result has the dimension replication or statistic")
+
+
+def varied(runs: xr.Dataset) -> tuple[dict[str, int], bool]:
+    """The number of values of each axis or column that varies, and whether the points fill their grid."""
+    design = design_dims(runs)
+    labels = {
+        str(name): values
+        for dim in design
+        for name, values in runs.coords.items()
+        if values.dims == (dim,) and name not in ("point", *MARKS)
+    }
+    axes = {name: size for name, values in labels.items() if (size := len(np.unique(values))) > 1}
+    is_grid = math.prod(axes.values()) == math.prod(runs.sizes[dim] for dim in design)
+    if "point" in design and runs.sizes["point"] > 1:
+        columns = [labels[name].to_numpy().tolist() for name in axes if labels[name].dims == ("point",)]
+        is_grid &= len(set(zip(*columns, strict=True))) == runs.sizes["point"]
+        axes |= {} if columns else {"point": runs.sizes["point"]}
+    return axes, is_grid

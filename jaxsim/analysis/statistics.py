@@ -1,4 +1,4 @@
-"""Means and their errors, always across replications: with shared draws, only those are independent."""
+"""Means and their errors, always across replications, which are independent even where points share draws."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -7,12 +7,14 @@ import numpy as np
 import xarray as xr
 from scipy import optimize, special
 
-from jaxsim.analysis.selection import select
+from jaxsim.analysis.selection import across, select
 from jaxsim.errors import InputError
+
+STATISTICS = ["mean", "sd", "error", "runs"]
 
 
 class Estimate(NamedTuple):
-    """Each field has a value for each cell."""
+    """Each field has a value for each point."""
 
     mean: xr.DataArray
     sd: xr.DataArray  # between runs; NaN for fewer than two
@@ -27,16 +29,25 @@ class Estimate(NamedTuple):
         """Half the width of Student's confidence interval for the mean."""
         return self.error * special.stdtrit(self.runs - 1, (1 + confidence) / 2)
 
+    def as_summary(self) -> xr.DataArray:
+        parts = xr.broadcast(*(getattr(self, statistic) for statistic in STATISTICS))
+        return xr.concat(parts, "statistic", coords="minimal").assign_coords(statistic=STATISTICS)
+
 
 def estimate(values: xr.DataArray) -> Estimate:
-    """Summarise each cell across `replication`, leaving out values that are NaN or infinite.
+    """Reduce a result across `replication`, leaving out NaN and infinite values, or read its summary.
 
     >>> summary = estimate(xr.DataArray([1, 3, np.nan], dims="replication"))
     >>> summary.mean.item(), summary.error.item(), summary.runs.item()
     (2.0, 1.0, 2)
     """
+    if across(values) == "statistic":
+        mean, sd, runs = (
+            select(values, {"statistic": name}).drop_vars("statistic") for name in Estimate._fields
+        )
+        return Estimate(mean, sd, runs.fillna(0).astype(int))
     if "replication" not in values.dims:
-        raise InputError("a mean and its error need the dimension replication")
+        raise InputError("a mean and its error need the dimension replication, or a summary's statistic")
     values = values.astype(float)
     values = values.where(np.isfinite(values))
     runs = values.count("replication")
@@ -45,12 +56,32 @@ def estimate(values: xr.DataArray) -> Estimate:
     return Estimate(mean, variance**0.5, runs)
 
 
-def contrast(values: xr.DataArray, baseline: Mapping[str, Any]) -> xr.DataArray:
-    """Each run minus the run of the same replication at the baseline. Other axes are matched by value."""
+def contrast(
+    values: xr.DataArray, baseline: Mapping[str, Any], *, shared_draws: bool | None = None
+) -> xr.DataArray:
+    """Each run minus the run of the same replication at the baseline. Other axes are matched by value.
+
+    Its `estimate` is right whether or not the points share their draws. A summary has no runs to pair, so it
+    needs the sweep's `shared_draws`. It gives the summary of the difference, whose error is NaN unless the
+    two sides are independent.
+    """
     reference = select(values, baseline)
     if any(reference[name].dims for name in baseline):
         raise InputError(f"several points match the baseline {dict(baseline)}; name more of its fields")
-    return values.astype(float) - reference.reset_coords(drop=True).astype(float)
+    if across(values) == "replication":
+        return values.astype(float) - reference.reset_coords(drop=True).astype(float)
+    if shared_draws is None:
+        raise InputError("a summary has no runs to pair; give contrast shared_draws=summary.shared_draws")
+
+    here, there = estimate(values), estimate(reference.reset_coords(drop=True))
+    runs = here.runs.clip(max=there.runs)  # the smaller sample's degrees of freedom, which errs wide
+    sd = ((here.error**2 + there.error**2) * runs) ** 0.5
+    within_run = values.dims[values.dims.index("statistic") :]
+    if shared_draws or any(dim in within_run for name in baseline for dim in values[name].dims):
+        sd = sd * np.nan
+    else:  # the baseline minus itself is exactly 0
+        sd = sd.where(sum(values[name] != reference[name].item() for name in baseline), 0)
+    return Estimate(here.mean - there.mean, sd, runs).as_summary().transpose(*values.dims)
 
 
 class Exponential(NamedTuple):

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from made_up_sweeps import skipping, summarised
+from scipy.spatial import distance
 
 import jaxsim
 from jaxsim import InputError
+from jaxsim.analysis import clusters
 from jaxsim.analysis.herding import drift, polarisation
 from jaxsim.papers.public_goods.claims import PUBLISHED_DRIFT, PUBLISHED_POLARISATION
 
@@ -69,6 +72,44 @@ def test_each_point_is_clustered_on_its_own():
     assert jaxsim.cluster(runs, 3).isel(axis=1).equals(jaxsim.cluster(runs.isel(axis=1), 3))
 
 
+@pytest.mark.filterwarnings("error")
+def test_pooled_labels_are_those_of_all_runs_in_one_row():
+    runs = made_up(3, 20)
+    labels = jaxsim.cluster(runs, 4, pooled=True)
+    assert labels.dims == ("axis", "replication") and labels.clustered_runs == 60
+    np.testing.assert_array_equal(labels.to_numpy().ravel(), jaxsim.cluster(made_up(60), 4))
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_skipped_points_get_no_label(pooled):
+    runs = made_up(3, 20).assign_coords(axis=["ring", "hubs", "none"])
+    labels = jaxsim.cluster(skipping(runs, lambda runs: runs.axis != "hubs"), 4, pooled=pooled)
+    assert labels.sel(axis="hubs").isnull().all()
+    np.testing.assert_array_equal(labels[[0, 2]], jaxsim.cluster(runs.isel(axis=[0, 2]), 4, pooled=pooled))
+
+
+def test_past_the_limit_runs_join_their_nearest_sampled_run(monkeypatch, tmp_path):
+    monkeypatch.setattr(clusters, "MOST_POOLED", 200)
+    monkeypatch.setattr(clusters, "_RUNS_AT_ONCE", 700)
+    axes = {"tremble": [0, 0.2]}
+    runs = jaxsim.sweep(jaxsim.PublicGoods(agents=300), axes, replications=800, out=tmp_path / "runs.zarr")
+    with pytest.warns(jaxsim.JaxsimWarning, match="a sample of 200 of the 1,600 runs"):
+        labels, again, other = (jaxsim.cluster(runs, 6, pooled=True, seed=seed) for seed in (3, 3, 4))
+    assert labels.identical(again) and not labels.equals(other) and labels.clustered_runs == 200
+
+    flat = runs.counts.to_numpy().reshape(1600, -1)
+    sample = flat[np.sort(np.random.default_rng(3).choice(1600, 200, replace=False))]
+    known, squares = (
+        clusters.cut(clusters.merges(sample / 300), 6),
+        distance.cdist(flat, sample, "sqeuclidean"),
+    )
+    is_clear = np.diff(np.sort(squares)[:, :2])[:, 0] > 0
+    found, expected = labels.to_numpy().ravel(), known[squares.argmin(1)]
+    np.testing.assert_array_equal(*(pd.factorize(each[is_clear])[0] for each in (found, expected)))
+    assert pd.unique(found).tolist() == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.study
 def test_ten_thousand_runs():
     runs = made_up(10_000).isel(round=[0, 1])
     runs.counts[::4] += [500, -100, -100, -100, -100, -100]
@@ -79,6 +120,7 @@ def test_ten_thousand_runs():
     ("runs", "k", "message"),
     [
         (made_up(5), 6, "k must be a whole number from 1 to 5"),
+        (summarised(made_up(5)), 2, "a summary has none"),
         (made_up(5), 0, "k must be"),
         (made_up(5), 2.5, "k must be"),
         (made_up(5).isel(replication=0), 1, "dimension replication"),

@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from checks import assert_mean
+from made_up_sweeps import own, summarised
 from scipy import stats
 
+import jaxsim
 from jaxsim import InputError
 from jaxsim.analysis import engel, herding
 from jaxsim.analysis.selection import select
@@ -34,6 +37,47 @@ def test_a_contrast_is_paired(dim):
     summary = estimate(contrast(values, {"memory": np.inf}))
     paired = stats.ttest_rel(SAMPLE[0], SAMPLE[2])
     assert (summary.mean / summary.error.where(summary.error > 0))[0] == pytest.approx(paired.statistic)
+
+
+@pytest.mark.parametrize("shared_draws", [False, True])
+@pytest.mark.filterwarnings("ignore::jaxsim.JaxsimWarning")
+def test_a_contrasts_interval_covers_the_truth_however_the_points_draw(shared_draws):
+    """Tremble cannot move the mean of a symmetric prior."""
+    runs = jaxsim.sweep(
+        jaxsim.PublicGoods(rounds=3), {"tremble": [0, 0.3]}, replications=20_000, shared_draws=shared_draws
+    )
+    last = runs.mean_contribution.isel(round=-1).to_numpy().reshape(2, 1000, 20)
+    studies = xr.DataArray(last, {"tremble": [0, 0.3]}, ("tremble", "study", "replication"))
+    contrasts = [contrast(studies, {"tremble": 0})]
+    if not shared_draws:
+        contrasts.append(
+            contrast(
+                estimate(studies).as_summary().transpose(..., "statistic"), {"tremble": 0}, shared_draws=False
+            )
+        )
+    for effect in (estimate(each.sel(tremble=0.3)) for each in contrasts):
+        assert_mean(abs(effect.mean) < effect.margin(), 0.95)
+
+
+def test_a_summary_gives_the_estimate_of_its_runs():
+    runs = own(x=[0, 1, 2])
+    for reduced, whole in zip(estimate(summarised(runs).score), estimate(runs.score), strict=True):
+        xr.testing.assert_allclose(reduced, whole)
+
+
+def test_a_summarys_contrast_has_an_error_only_between_independent_runs():
+    runs = own(x=[0, 1], round=[1, 2]).transpose("x", "replication", "round")
+    summary = summarised(runs).score
+    with pytest.raises(InputError, match="no runs to pair"):
+        contrast(summary, {"x": 0})
+    apart = estimate(contrast(summary, {"x": 0}, shared_draws=False))
+    welch = stats.ttest_ind(runs.score[1], runs.score[0], equal_var=False)
+    np.testing.assert_allclose(apart.mean[1] / apart.error[1], welch.statistic)
+    assert not apart.error[0].any()
+    for baseline, shared_draws in [({"x": 0}, True), ({"round": 1}, False)]:
+        effect = contrast(summary, baseline, shared_draws=shared_draws)
+        assert effect.sel(statistic=["sd", "error"]).isnull().all()
+        xr.testing.assert_allclose(estimate(effect).mean, estimate(contrast(runs.score, baseline)).mean)
 
 
 def test_a_baseline_must_be_one_point():
