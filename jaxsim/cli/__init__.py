@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxsim
+from jaxsim.cli.commands.explore import explore
 from jaxsim.cli.commands.export import export
 from jaxsim.cli.commands.fit import fit
 from jaxsim.cli.commands.plot import plot
@@ -22,7 +23,7 @@ from jaxsim.cli.fields_help import WithFields
 from jaxsim.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _command in (sweep, status, export, replay, plot, sensitivity, fit, reproduce):
+for _command in (sweep, status, export, replay, plot, explore, sensitivity, fit, reproduce):
     app.command(cls=WithFields if "settings" in _command.__annotations__ else None)(_command)
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib import resources
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import xarray as xr
 
 from jaxsim.papers.paper import Paper
 from jaxsim.papers.verdicts import READINGS, RULE, Finding, range_text, tally, with_error
+from jaxsim.plot.browsing import INSTALL
 
 _TITLE = "Two models of cooperation, reproduced"
 _HOW = "How claims are judged"
@@ -31,12 +32,16 @@ class Chapter(NamedTuple):
     findings: list[Finding]
     pictures: list[Picture]
     files: Mapping[str, xr.Dataset]
+    pages: Mapping[str, str | None]  # for each file to browse, its page if that could be written
 
 
 def page(chapters: Sequence[Chapter]) -> str:
     style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
     made = next(iter(chapters[0].files.values())).attrs
-    links = [f"{chapter.paper.title}: {part}" for part in ("claims", "figures") for chapter in chapters]
+    judged = [chapter for chapter in chapters if chapter.findings]
+    links = [f"{each.paper.title}: claims" for each in judged] + [
+        f"{each.paper.title}: figures" for each in chapters
+    ]
     parts = [
         '<!doctype html><html lang="en"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -49,11 +54,11 @@ def page(chapters: Sequence[Chapter]) -> str:
         "<nav>",
         *(f'<a href="#{_anchor(text)}">{escape(text)}</a>' for text in [*links, _HOW, "Runs"]),
         "</nav>",
-        *(part for chapter in chapters for part in _claims(chapter)),
+        *(part for chapter in judged for part in _section(chapter, "claims", _claims(chapter))),
         _heading(_HOW),
         _paragraph(RULE),
         _paragraph(READINGS),
-        *(part for chapter in chapters for part in _figures(chapter)),
+        *(part for chapter in chapters for part in _section(chapter, "figures", _figures(chapter))),
         *_runs(chapters),
         "</body></html>\n",
     ]
@@ -76,9 +81,19 @@ def _badge(verdict: str, text: str) -> str:
     return f'<span class="verdict {_anchor(verdict)}">{escape(text)}</span>'
 
 
+def _section(chapter: Chapter, part: str, body: Iterable[str]) -> Iterator[str]:
+    paper = chapter.paper
+    yield '<section class="marked">' if paper.mark else "<section>"
+    yield _heading(f"{paper.title}: {part}")
+    if paper.mark:
+        yield f'<p class="mark">{escape(paper.mark)}</p>'
+    if part == "claims" or not chapter.findings:
+        yield _paragraph(f"{paper.citation} {paper.method}")
+    yield from body
+    yield "</section>"
+
+
 def _claims(chapter: Chapter) -> Iterator[str]:
-    yield _heading(f"{chapter.paper.title}: claims")
-    yield _paragraph(f"{chapter.paper.citation} {chapter.paper.method}")
     counts = " ".join(itertools.starmap(_badge, tally(chapter.findings).items()))
     header = "".join(f"<th>{name}</th>" for name in _COLUMNS)
     yield f'<p>{counts}</p><div class="wide"><table><thead><tr>{header}</tr></thead><tbody>'
@@ -101,7 +116,11 @@ def _row(finding: Finding) -> str:
 
 
 def _figures(chapter: Chapter) -> Iterator[str]:
-    yield _heading(f"{chapter.paper.title}: figures")
+    for file, browsable in chapter.pages.items():
+        if browsable:
+            yield f'<p><a href="{escape(browsable)}">Browse every point of {escape(file)}</a></p>'
+        else:
+            yield _paragraph(f"To browse every point, {INSTALL}, and run: jaxsim explore {file}")
     for section, pictures in itertools.groupby(chapter.pictures, lambda picture: picture.section):
         yield f'<h3>{escape(section)}</h3><div class="figures">'
         for picture in pictures:

@@ -22,12 +22,16 @@ class Exhibit(NamedTuple):
 
 
 class Paper(NamedTuple):
+    """One chapter of the report. It may have no claims, and then shows only its figures."""
+
     title: str
     citation: str
     method: str
     run: Callable[[int], Runs]  # from a seed
     claims: Callable[[Runs], Iterable[Claim]]
     exhibits: Callable[[Runs], Iterable[Exhibit]]
+    browsed: tuple[str, ...] = ()  # the experiments that get a page to browse
+    mark: str = ""  # sets apart a chapter that is no paper's, and says so above each of its parts
 
 
 def side_by_side(panels: int, share_y: bool = False) -> tuple[Figure, Any]:

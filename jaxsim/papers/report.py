@@ -12,6 +12,7 @@ from jaxsim.papers import dictator, public_goods
 from jaxsim.papers.page import Chapter, Picture, page
 from jaxsim.papers.verdicts import Finding, judge
 from jaxsim.paths import PathLike
+from jaxsim.plot.browsing import can_explore
 from jaxsim.plot.folder import filling
 from jaxsim.sweeps.files import save
 
@@ -53,7 +54,13 @@ def _reproduce(name: str, seed: int, folder: Path, announce: Callable[[str], Non
         stem = f"figures/{prefix}_{exhibit.name}"
         plot.save(exhibit.drawn, folder / f"{stem}.png", folder / f"{stem}.pdf")
         pictures.append(Picture(exhibit.section, exhibit.text, stem, (folder / f"{stem}.png").read_bytes()))
-    return Chapter(paper, findings, pictures, files)
+    pages: dict[str, str | None] = {}
+    for experiment in paper.browsed:
+        stem = f"runs/{prefix}_{experiment}"
+        pages[f"{stem}.nc"] = f"{stem}.html" if can_explore() else None
+        if can_explore():
+            plot.explore(runs[experiment], folder / f"{stem}.html", title=f"{paper.title}: {experiment}")
+    return Chapter(paper, findings, pictures, files, pages)
 
 
 def _table(findings: dict[str, list[Finding]]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Figures of the clusters that `jaxsim.cluster` finds among the runs of one point."""
+"""Figures of the clusters that `jaxsim.cluster` finds."""
 
 import math
 
@@ -11,10 +11,12 @@ from matplotlib.lines import Line2D
 from scipy.cluster import hierarchy
 
 from jaxsim.analysis.clusters import cut, merges, most_typical
+from jaxsim.analysis.herding import level_shares
+from jaxsim.analysis.selection import require_runs
 from jaxsim.checks import whole_number
 from jaxsim.errors import InputError
 from jaxsim.plot import public_goods, style
-from jaxsim.plot.arranging import caption
+from jaxsim.plot.figure_data import caption
 from jaxsim.plot.labels import counted, texts
 from jaxsim.plot.panels import head
 from jaxsim.plot.public_goods import MEAN_LINE
@@ -28,19 +30,48 @@ def typical_runs(runs: xr.Dataset, k: int) -> Figure:
     shares, _, labels = _clustered(runs, k)
     members = [shares[labels == number] for number in range(1, k + 1)]
     typical = [group[most_typical(group.to_numpy())] for group in members]
+    titles = [
+        f"Cluster {number} ({counted(len(group), 'run')}): run {run['replication'].item()}"
+        for number, (group, run) in enumerate(zip(members, typical, strict=True), 1)
+    ]
+    return _panel_each(typical, titles, caption(shares, MEAN_LINE))
+
+
+def cluster_means(runs: xr.Dataset, labels: xr.DataArray) -> Figure:
+    """Draw the mean run of each cluster over all points, for labels from `cluster(pooled=True)`."""
+    require_runs(runs, "a cluster's mean")
+    if labels.ndim > 1 and not labels.attrs.get("pooled"):
+        raise InputError("labels of different points correspond only if they come from cluster(pooled=True)")
+    shares, labels = xr.align(level_shares(runs).fillna(0), labels, join="exact", copy=False)
+    numbers = np.unique(labels.fillna(labels.min())).astype(int)
+    whole_number("the number of clusters", len(numbers), 1, MOST_CLUSTERS)
+    sizes = [int((labels == number).sum()) for number in numbers]
+    means = [
+        public_goods.shares_over(
+            (xr.dot(shares, labels == number, dim=labels.dims)).to_dataset(name="counts")
+        )[0]
+        for number in numbers
+    ]
+    titles = [
+        f"Cluster {number} ({counted(size, 'run')})" for number, size in zip(numbers, sizes, strict=True)
+    ]
+    return _panel_each(means, titles, f"the mean run of each cluster, over all points; {MEAN_LINE}")
+
+
+def _panel_each(courses: list[xr.DataArray], titles: list[str], text: str) -> Figure:
+    k = len(courses)
     columns = 2 if k == 4 else min(k, 3)
     rows = math.ceil(k / columns)
     figure = public_goods.figure_for(rows, columns)
-    grid, top = figure.add_gridspec(rows, columns), public_goods.highest(typical)
-    for index, (group, run) in enumerate(zip(members, typical, strict=True)):
+    grid, top = figure.add_gridspec(rows, columns), public_goods.highest(courses)
+    for index, (course, title) in enumerate(zip(courses, titles, strict=True)):
         ax = style.panel(figure.add_subplot(grid[index]))
         ax.xaxis.set_visible(index + columns >= k)
         ax.yaxis.set_visible(index % columns == 0)
-        image = public_goods.draw_labelled_run(ax, run, top)
-        size = counted(len(group), "run")
-        ax.set_title(f"Cluster {index + 1} ({size}): run {run['replication'].item()}", fontsize="small", y=1)
+        image = public_goods.draw_labelled_run(ax, course, top)
+        ax.set_title(title, fontsize="small", y=1)
     public_goods.add_colour_bar(image, figure.axes)
-    head(figure, caption(shares, MEAN_LINE))
+    head(figure, text)
     return figure
 
 
@@ -110,6 +141,7 @@ def dendrogram(runs: xr.Dataset, k: int, *, ax: Axes | None = None) -> Axes:
 
 
 def _clustered(runs: xr.Dataset, k: int) -> tuple[xr.DataArray, np.ndarray, np.ndarray]:
+    require_runs(runs, "clustering")
     shares = public_goods.shares_over(runs)
     whole_number("k", k, 1, min(len(shares), MOST_CLUSTERS))
     tree = merges(shares.to_numpy())

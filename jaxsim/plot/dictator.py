@@ -1,6 +1,6 @@
 """Figures of the dictator game's donations and susceptibilities."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from jaxsim.analysis.engel import ENGEL_AMOUNTS, ENGEL_CREDIT, ENGEL_SHARES
+from jaxsim.analysis.selection import is_summary, require_runs
 from jaxsim.analysis.statistics import estimate, fit_exponential
 from jaxsim.errors import InputError
 from jaxsim.models.dictator import BIN_EDGES
 from jaxsim.plot import panels, style
-from jaxsim.plot.arranging import arranged, caption, mean_note, result
-from jaxsim.plot.results import INTERVAL, line
+from jaxsim.plot.figure_data import INTERVAL, arranged, caption, mean_note, result_values
+from jaxsim.plot.results import line
 
 RELEVANT_SPREAD = 0.05  # the paper shows the spread between runs where it passes this share of the mean
 _EDGES = np.append(BIN_EDGES, 1)
@@ -29,11 +30,11 @@ def donations(runs: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     The box (quartiles; whiskers at 5% and 95%) is interpolated within the bins. Error bars show the standard
     deviation between runs if that of the mean donation passes 5% of the mean.
     """
-    shares, means = _histograms(runs, "donation_histogram"), arranged(result(runs, "mean_donation"))
+    bars = _bars(runs)
     ax = style.panel(ax)
-    _draw_donations(ax, _summary(shares, means), (), _ceiling(shares, means))
+    _draw_donations(ax, bars, {})
     ax.set(xlabel=_DONATION, ylabel=_AGENTS)
-    panels.head(ax, _donation_caption(shares, means))
+    panels.head(ax, bars.caption)
     return ax
 
 
@@ -42,10 +43,10 @@ def donation_panels(runs: xr.Dataset, rows: str | None = None, columns: str | No
 
     Those are histograms, or the first run's scatter if the sweep recorded both kinds for each agent.
     """
-    shares = _histograms(runs, "donation_histogram", rows, columns)
-    means = arranged(result(runs, "mean_donation"), [rows, columns])
+    bars = _bars(runs, rows, columns)
+    shares = bars.shares
     beside: Any = None
-    if is_scatter := all(name in runs for name in _BOTH):
+    if is_scatter := all(name in runs for name in _BOTH) and not is_summary(runs):
         beside = _first_run(runs, rows, columns)
     elif "susceptibility_histogram" in runs:  # a CSV may hold only the donations
         beside = estimate(_histograms(runs, "susceptibility_histogram", rows, columns)).mean
@@ -54,9 +55,8 @@ def donation_panels(runs: xr.Dataset, rows: str | None = None, columns: str | No
     figure = style.new_figure((halves * max(inches * width + 1, 2.8), 0.9 * inches * height + 1.3))
     sides = figure.subfigures(1, halves, squeeze=False)[0]
 
-    summary, ceiling = _summary(shares, means), _ceiling(shares, means)
     for ax, cell in panels.cells(sides[0], shares, rows, columns, inches):
-        _draw_donations(ax, summary, tuple(cell.values()), ceiling)
+        _draw_donations(ax, bars, cell)
     panels.name_axes(sides[0], _DONATION, _AGENTS)
     if is_scatter:
         for ax, cell in panels.cells(sides[1], shares, rows, columns, inches):
@@ -64,7 +64,7 @@ def donation_panels(runs: xr.Dataset, rows: str | None = None, columns: str | No
         panels.name_axes(sides[1], f"{_BOTH_LABELS[0]} (one run)", _BOTH_LABELS[1])
     elif beside is not None:
         _susceptibility_panels(sides[1], beside, rows, columns, inches)
-    panels.head(figure, _donation_caption(shares, means))
+    panels.head(figure, bars.caption)
     return figure
 
 
@@ -93,53 +93,56 @@ def decay(runs: xr.Dataset, result: str = "mean_susceptibility", *, ax: Axes | N
 def beside_engel(runs: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """Draw donations, rounded to tenths of the endowment, beside those of Engel's meta-study."""
     shares = _histograms(runs, "donation_histogram")
-    tenths = np.add.reduceat(shares.to_numpy(), [0, *range(1, len(BIN_EDGES), 2)], axis=-1)
-    summary, amounts = estimate(xr.DataArray(tenths, dims=("replication", "tenth"))), np.array(ENGEL_AMOUNTS)
+    starts, amounts = [0, *range(1, len(BIN_EDGES), 2)], np.array(ENGEL_AMOUNTS)
+    means, margins = np.add.reduceat(estimate(shares).mean.to_numpy(), starts), None
+    if not is_summary(runs):  # the error of a sum of bins does not follow from theirs
+        margins = estimate(
+            xr.DataArray(np.add.reduceat(shares.to_numpy(), starts, 1), dims=shares.dims)
+        ).margin()
     ax = style.panel(ax)
-    ax.bar(amounts - 0.02, summary.mean, 0.04, yerr=summary.margin(), color=style.BLUE, label="Model")
+    ax.bar(amounts - 0.02, means, 0.04, yerr=margins, color=style.BLUE, label="Model")
     ax.bar(amounts + 0.02, ENGEL_SHARES, 0.04, color=style.ORANGE, label=f"Experiments, {ENGEL_CREDIT}")
     ax.set(xlabel="Donation (share of endowment, to the nearest tenth)", ylabel="Share of dictators")
     ax.legend(fontsize="small", frameon=False)
-    panels.head(ax, caption(shares, mean_note(shares, INTERVAL)))
+    panels.head(ax, caption(shares, mean_note(shares, "" if margins is None else INTERVAL)))
     return ax
 
 
 def _histograms(runs: xr.Dataset, name: str, *axes: str | None) -> xr.DataArray:
-    shares = arranged(result(runs, name), axes, ["bin"])
+    shares = arranged(result_values(runs, name), axes, ["bin"])
     if shares.sizes["bin"] != len(BIN_EDGES) or not np.allclose(shares["bin"], BIN_EDGES):
         raise InputError(f"{name} must have all {len(BIN_EDGES)} bins from 0 to 1")
     return shares
 
 
 def _first_run(runs: xr.Dataset, *axes: str | None) -> xr.DataArray:
-    both = [result(runs, name) for name in _BOTH]
+    require_runs(runs, "a scatter of one run's agents")
+    both = [result_values(runs, name) for name in _BOTH]
     first = [arranged(each.isel(replication=0, missing_dims="ignore"), axes, ["agent"]) for each in both]
     return xr.concat(first, "kind").squeeze("replication")
 
 
-def _is_spread(means: xr.DataArray) -> xr.DataArray:
-    summary = estimate(means)
-    return summary.sd > RELEVANT_SPREAD * summary.mean
+class _Bars(NamedTuple):
+    shares: xr.DataArray
+    spread: xr.DataArray  # NaN where it is not shown
+    mean_donation: xr.DataArray
+    ceiling: float
+    caption: str
 
 
-def _summary(shares: xr.DataArray, means: xr.DataArray) -> list[np.ndarray]:
-    """For each cell: the bars, their spread or NaN where it is not shown, and the mean donation."""
-    bars = estimate(shares)
-    return [each.to_numpy() for each in (bars.mean, bars.sd.where(_is_spread(means)), estimate(means).mean)]
+def _bars(runs: xr.Dataset, *axes: str | None) -> _Bars:
+    shares = _histograms(runs, "donation_histogram", *axes)
+    bins, donation = estimate(shares), estimate(arranged(result_values(runs, "mean_donation"), axes))
+    spread = bins.sd.where(donation.sd > RELEVANT_SPREAD * donation.mean)
+    ceiling = float(np.nanmax((bins.mean + spread.fillna(0)).to_numpy(), initial=0.01))
+    errors = "error bars: standard deviation between runs" if spread.notnull().any() else ""
+    text = caption(shares, mean_note(shares), "dashed: mean donation", "box: 5, 25, 50, 75 and 95%", errors)
+    return _Bars(bins.mean, spread, donation.mean, ceiling, text)
 
 
-def _ceiling(shares: xr.DataArray, means: xr.DataArray) -> float:
-    bars, spread, _ = _summary(shares, means)
-    return float(np.nanmax(bars + np.nan_to_num(spread), initial=0.01))
-
-
-def _donation_caption(shares: xr.DataArray, means: xr.DataArray) -> str:
-    spread = "error bars: standard deviation between runs" if _is_spread(means).any() else ""
-    return caption(shares, mean_note(shares), "dashed: mean donation", "box: 5, 25, 50, 75 and 95%", spread)
-
-
-def _draw_donations(ax: Axes, summary: list[np.ndarray], cell: tuple[int, ...], ceiling: float) -> None:
-    bars, spread, mean = (each[cell] for each in summary)
+def _draw_donations(ax: Axes, drawn: _Bars, cell: dict[str, int]) -> None:
+    bars, spread = drawn.shares[cell].to_numpy(), drawn.spread[cell].to_numpy()
+    mean, ceiling = drawn.mean_donation[cell].item(), drawn.ceiling
     _frame(ax, 1, 1.3 * ceiling)
     if 1.3 * ceiling > 1:  # the room above 1 is the box plot's
         ax.set_yticks([0, 0.5, 1])

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 
 from jaxsim.errors import InputError
 from jaxsim.plot.labels import fits, plain, setting, texts, wrapped
+from jaxsim.plot.style import NO_VALUE
 
 MOST_PANELS = 8  # along one side
 
@@ -56,7 +57,10 @@ def cells(
         if rows and column == shape[1] - 1:
             side = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "left", "va": "center"}
             ax.annotate(heading(rows, row), (1, 0.5), (4, 0), rotation=270, fontsize="small", **side)
-        yield ax, {name: index for name, index in ((rows, row), (columns, column)) if name}
+        cell = {name: index for name, index in ((rows, row), (columns, column)) if name}
+        if values[cell].isnull().all():
+            ax.set_facecolor(NO_VALUE)
+        yield ax, cell
 
 
 def name_axes(figure: Figure | SubFigure, x: str, y: str) -> None:

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from jaxsim.analysis.herding import level_shares
+from jaxsim.analysis.selection import require_runs
 from jaxsim.analysis.statistics import estimate
 from jaxsim.plot import panels, style
-from jaxsim.plot.arranging import arranged, caption, mean_note
+from jaxsim.plot.figure_data import arranged, caption, linear_in_counts, mean_note
 from jaxsim.plot.labels import counted, tick_cells
 
 MEAN_LINE = "black line: mean contribution"
@@ -35,7 +36,7 @@ def contribution_panels(runs: xr.Dataset, rows: str | None = None, columns: str 
     shares = shares_over(runs, rows, columns)
     mean = estimate(shares).mean
     figure = figure_for(*panels.grid_shape(shares, rows, columns))
-    for ax, cell in panels.cells(figure, shares, rows, columns, PANEL_INCHES - 0.5):
+    for ax, cell in panels.cells(figure, mean, rows, columns, PANEL_INCHES - 0.5):
         image = draw_labelled_run(ax, mean[cell], highest(mean))
     add_colour_bar(image, figure.axes)
     panels.head(figure, caption(shares, mean_note(shares), MEAN_LINE))
@@ -44,6 +45,7 @@ def contribution_panels(runs: xr.Dataset, rows: str | None = None, columns: str 
 
 def overview(runs: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     """Draw every run's share on each level in each round as a jittered dot, with the mean as a line."""
+    require_runs(runs, "an overview")
     shares = shares_over(runs)
     _, rounds, levels = shares.shape
     step = 0.85 / rounds
@@ -64,7 +66,7 @@ def overview(runs: xr.Dataset, *, ax: Axes | None = None) -> Axes:
 
 
 def shares_over(runs: xr.Dataset, *axes: str | None) -> xr.DataArray:
-    return arranged(level_shares(runs).rename("counts"), axes, ["round", "level"])
+    return arranged(linear_in_counts(level_shares, runs).rename("counts"), axes, ["round", "level"])
 
 
 def highest(shares: Any) -> float:

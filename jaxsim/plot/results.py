@@ -1,6 +1,6 @@
-"""Figures of any result of any model."""
+"""Lines, dots and histograms of any result of any model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,15 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from jaxsim.analysis.selection import across, design_dims, require_runs
 from jaxsim.analysis.statistics import contrast, estimate
 from jaxsim.errors import InputError, unknown
-from jaxsim.plot import arranging, style
-from jaxsim.plot.arranging import arranged, caption, mean_note
-from jaxsim.plot.labels import counted, label, setting, texts, tick_cells, wrapped
+from jaxsim.plot import style
+from jaxsim.plot.figure_data import INTERVAL, arranged, caption, mean_note, result_values
+from jaxsim.plot.labels import counted, is_text, label, setting, texts, tick_cells, wrapped
 from jaxsim.plot.panels import head
 
 Baseline = Mapping[str, Any] | None
-INTERVAL = ", with its 95% interval"
 _MARKERS = "osD^vPX"  # so that lines also differ in grey print
 _MOST_MARKED = 30
 
@@ -36,8 +36,9 @@ def line(
         x: a swept field, or a dimension of the result such as `round`.
         by: a second axis, with a line for each value.
         baseline: values of `x`, `by` or both. Each run is then shown minus the same replication there.
+            A summary of shared draws cannot be paired, so it then gets no band.
     """
-    values = _compared(arranged(arranging.result(runs, result), [by, x]), baseline)
+    values = compared(runs, result, [by, x], baseline)
     if by and values.sizes[by] > len(style.PALETTE):
         raise InputError(
             f"{by} has {values.sizes[by]:,} values; select at most {len(style.PALETTE)} for lines"
@@ -47,57 +48,33 @@ def line(
     ax = style.panel(ax)
     places = _place(ax, x, values[x].to_numpy())
     names = texts(values[by].to_numpy()) if by else [""]
-    lines = []
+    lines: list[Any] = []
     for mean, margin, colour, marker in zip(means, margins, style.PALETTE, _MARKERS, strict=False):
         known = np.isfinite(mean)
         alone = known & ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]  # no line or band reaches these
+        if is_text(values[x]):  # nothing lies between two names
+            alone, places = known, places + 0.06 * (1 if lines else (1 - len(names)) / 2)
         marked = known if len(places) <= _MOST_MARKED else alone
         markers: Any = {"marker": marker, "markersize": 4, "markevery": marked.tolist()}
-        lines += ax.plot(places, mean, color=colour, **(markers if marked.any() else {}))
-        ax.fill_between(places, mean - margin, mean + margin, color=colour, alpha=0.25, linewidth=0)
+        stroke = "none" if is_text(values[x]) else "-"
+        lines += ax.plot(places, mean, color=colour, linestyle=stroke, **(markers if marked.any() else {}))
+        ax.fill_between(places, mean - margin, mean + margin, ~alone, color=colour, alpha=0.25, linewidth=0)
         ax.vlines(places[alone], (mean - margin)[alone], (mean + margin)[alone], color=colour)
     if baseline:
         ax.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)
     if by:
         ax.legend(lines, names, title=label(by), fontsize="small", title_fontsize="small", frameon=False)
-    ax.set_ylabel(_quantity(result, baseline))
+    ax.set_ylabel(quantity(result, baseline))
     head(ax, caption(values, mean_note(values, INTERVAL)))
-    return ax
-
-
-def heatmap(
-    runs: xr.Dataset, result: str, x: str, y: str, *, baseline: Baseline = None, ax: Axes | None = None
-) -> Axes:
-    """Colour a result's mean over two axes, one cell for each pair of values. `baseline` is as in `line`."""
-    values = _compared(arranged(arranging.result(runs, result), [y, x]), baseline)
-    means = estimate(values).mean.to_numpy()
-    reach = np.nanmax(np.abs(means), initial=0) or 1
-    colours: dict[str, Any] = {"cmap": style.SEQUENTIAL}
-    if baseline:
-        colours = {"cmap": style.DIVERGING, "vmin": -reach, "vmax": reach}
-    ax = style.panel(ax)
-    ax.set_facecolor("0.8")  # shows through where there is no value
-    image = ax.imshow(means, origin="lower", aspect="auto", interpolation="nearest", **colours)
-    ax.figure.colorbar(image, ax=ax, label=_quantity(result, baseline))
-    if means.shape[0] <= 10 and means.shape[1] <= 5:
-        for row, column in np.argwhere(np.isfinite(means)):
-            is_dark = np.dot(image.to_rgba(means)[row, column, :3], [0.3, 0.59, 0.11]) < 0.5
-            text = f"{means[row, column]:#.3g}".rstrip(".")
-            colour = "white" if is_dark else "black"
-            ax.text(column, row, text, ha="center", va="center", fontsize="x-small", color=colour)
-    tick_cells(ax.xaxis, values[x].to_numpy())
-    tick_cells(ax.yaxis, values[y].to_numpy())
-    ax.set(xlabel=label(x), ylabel=label(y))
-    head(ax, caption(values, mean_note(values)))
     return ax
 
 
 def dots(runs: xr.Dataset, result: str, x: str, *, ax: Axes | None = None) -> Axes:
     """Draw every point of a sweep, however many axes it has, as a dot at its mean with its 95% interval."""
-    values = arranging.result(runs, result)
+    values = result_values(runs, result)
     if x not in values.coords:
         raise unknown("axis", x, map(str, values.coords))
-    design = values.dims[: values.dims.index("replication")] if "replication" in values.dims else values.dims
+    design = design_dims(runs) if across(values) in values.dims else values.dims
     shown = [str(dim) for dim in dict.fromkeys([*design, *values[x].dims])]
     values = arranged(values if x in shown else values.drop_vars(x), shown)
     summary = estimate(values)
@@ -109,30 +86,44 @@ def dots(runs: xr.Dataset, result: str, x: str, *, ax: Axes | None = None) -> Ax
     many = mean.size > 2000
     ax.vlines(places, mean - margin, mean + margin, color=style.BLUE, alpha=0.3, linewidth=1, rasterized=many)
     ax.plot(places, mean, "o", color=style.BLUE, markersize=3, alpha=0.7, rasterized=many)
-    ax.set_ylabel(_quantity(result, None))
-    head(ax, caption(values, f"a dot for each of {counted(mean.size, 'point')}", mean_note(values, INTERVAL)))
+    ax.set_ylabel(quantity(result, None))
+    drawn = counted(np.isfinite(mean).sum(), "point")
+    head(ax, caption(values, f"a dot for each of {drawn}", mean_note(values, INTERVAL)))
     return ax
 
 
 def histogram(runs: xr.Dataset, result: str, *, ax: Axes | None = None) -> Axes:
     """Show how a result varies between the replications of one point."""
-    values = arranged(arranging.result(runs, result))
+    require_runs(runs, "a histogram")
+    values = arranged(result_values(runs, result))
     ax = style.panel(ax)
     ax.hist(values.dropna("replication"), bins="sturges", color=style.BLUE)
+    ax.xaxis.set_major_locator(MaxNLocator(5))  # a narrow spread has long numbers
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel=label(result), ylabel="Runs")
     head(ax, caption(values))
     return ax
 
 
-def _compared(values: xr.DataArray, baseline: Baseline) -> xr.DataArray:
+def compared(runs: xr.Dataset, result: str, shown: Sequence[str | None], baseline: Baseline) -> xr.DataArray:
+    """A result arranged over the axes `shown`, minus its values at the baseline if there is one."""
+    values = arranged(result_values(runs, result), shown)
     if not baseline:
         return values
+    # A CSV does not say whether its draws were shared, and the rounds of one run always share them.
+    is_shared = bool(runs.attrs.get("shared_draws", True))
+    if across(values) == "statistic":
+        design = design_dims(runs)
+        is_shared |= any(
+            dim not in design for name in {*baseline} & {*runs.coords} for dim in runs[name].dims
+        )
     where = ", ".join(setting(name, *texts([value])) for name, value in baseline.items())
-    return contrast(values, baseline).assign_attrs(caption=caption(values, f"paired with {where}"))
+    is_paired = runs.attrs.get("shared_draws") and values.sizes.get("replication", 0) > 1
+    note = f"paired with {where}" if is_paired else f"baseline: {where}"
+    return contrast(values, baseline, shared_draws=is_shared).assign_attrs(caption=caption(values, note))
 
 
-def _quantity(result: str, baseline: Baseline) -> str:
+def quantity(result: str, baseline: Baseline) -> str:
     return wrapped(f"{label(result)}, minus the baseline's" if baseline else label(result), 2.7)
 
 

@@ -14,6 +14,7 @@ from jaxsim.paths import PathLike, check_new_file, replacing
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 BLACK, GREY = "#000000", "#777777"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
+NO_VALUE = "#cccccc"  # behind a heatmap or panel, where a point was skipped or gave no number
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 SHARES = "Blues"  # pale where there is nothing, so that a black line shows on it
 

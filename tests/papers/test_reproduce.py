@@ -3,6 +3,7 @@
 import contextlib
 import html.parser
 import io
+import sys
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,20 @@ from jaxsim import InputError
 from jaxsim.cli import main
 from jaxsim.papers import dictator, public_goods
 from jaxsim.papers.page import Chapter, page
-from jaxsim.papers.verdicts import FAILS, HOLDS, POSITIVE, TOO_CLOSE, Allowed, Claim, judge, reported
+from jaxsim.papers.report import PAPERS
+from jaxsim.papers.verdicts import (
+    FAILS,
+    HOLDS,
+    NOT_TESTABLE,
+    POSITIVE,
+    TOO_CLOSE,
+    Allowed,
+    Claim,
+    judge,
+    read_as,
+    reported,
+    tally,
+)
 from jaxsim.plot.folder import filling
 
 
@@ -58,6 +72,7 @@ class Tags(html.parser.HTMLParser):
         self.found.append((tag, dict(attributes)))
 
 
+@pytest.mark.study
 def test_the_page_holds_every_figure_and_links_every_file(report):
     tags = Tags((report / "index.html").read_text("utf-8")).found
     names = [tag for tag, _ in tags]
@@ -72,6 +87,7 @@ def test_the_page_holds_every_figure_and_links_every_file(report):
     assert (report / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.study
 def test_known_differences_from_the_papers_are_reported(report):
     verdicts = verdicts_in(report)
     for words in [
@@ -86,8 +102,10 @@ def test_known_differences_from_the_papers_are_reported(report):
         assert verdict(verdicts, *words) == FAILS, words
     for words in [["C with 1,000", "as run", "much lower"], ["C with 100", "most agents"], ["30 to 40%"]]:
         assert verdict(verdicts, *words) == HOLDS, words
+    assert verdict(verdicts, "49% in the largest") == NOT_TESTABLE
 
 
+@pytest.mark.study
 def test_the_saved_runs_match_the_reference_figures_and_the_table(report):
     best = jaxsim.load(report / "runs/dictator_grid.nc").sel(dictator.experiments.BEST_CELL).mean_donation
     assert_mean(best, 0.3256, 0.0052 / 20, 0.00005)
@@ -102,6 +120,7 @@ def test_the_saved_runs_match_the_reference_figures_and_the_table(report):
     assert set(as_run.agents.values) == {10**power for power in range(1, 7)}
 
 
+@pytest.mark.study
 def test_verdicts_change_with_the_public_goods_model(report):
     before = verdicts_in(report)
     after = verdicts_of(public_goods.PAPER, public_goods.experiments.run(0, jaxsim.PublicGoods(tremble=0.5)))
@@ -109,6 +128,7 @@ def test_verdicts_change_with_the_public_goods_model(report):
         assert (verdict(before, *words), verdict(after, *words)) == (HOLDS, FAILS)
 
 
+@pytest.mark.study
 def test_verdicts_change_with_the_dictator_model(report):
     before = verdicts_in(report)
     changed = jaxsim.Dictator(free_riders=0.1, susceptibility_max=0.1, convergence_tolerance=1)
@@ -118,6 +138,7 @@ def test_verdicts_change_with_the_dictator_model(report):
         assert (verdict(before, words), verdict(after, words)) == (FAILS, HOLDS)
 
 
+@pytest.mark.study
 @pytest.mark.parametrize(
     ("paper", "prefix"), [(public_goods.PAPER, "public_goods_"), (dictator.PAPER, "dictator_")]
 )
@@ -130,7 +151,7 @@ def claim_on(means, allowed):
     """Cells with these means and a standard error of 1."""
     noise = np.tile([-1, 1], 5000) * 9999**0.5
     sample = xr.DataArray(np.add.outer(means, noise), {"cell": range(len(means))}, ("cell", "replication"))
-    return Claim("<i>", "<script>", "<b>", "<u>", sample, allowed)
+    return Claim("<i>", "<script>", "<b>", "<u>", sample, allowed, "")
 
 
 @pytest.mark.parametrize(
@@ -153,6 +174,35 @@ def test_the_rule(means, expected, cell):
     )
 
 
+@pytest.mark.parametrize(
+    ("mean", "allowed", "expected"),
+    [
+        (0.49, Allowed(0.05, 0.93), NOT_TESTABLE),
+        (0.93, Allowed(0.05, 0.93), NOT_TESTABLE),
+        (0.99, Allowed(0.05, 0.93), FAILS),
+        (0.49, Allowed(0.39, 0.6), NOT_TESTABLE),
+        (0.49, Allowed(0.4, 0.59), HOLDS),
+        (0.98, Allowed(0.85, 1.11), HOLDS),
+        (0.7, read_as(low=0.5), HOLDS),
+    ],
+)
+def test_a_check_that_can_hardly_fail_is_left_out_of_the_tally(mean, allowed, expected):
+    claim = claim_on([0], allowed)
+    finding = judge(claim._replace(sample=mean + claim.sample / 1000, unit="%"))
+    assert finding.verdict == expected
+    counts = tally([finding])
+    assert counts.pop(NOT_TESTABLE, None) == (
+        "1 more left out as not testable" if expected == NOT_TESTABLE else None
+    )
+    assert counts == {name: f"{name}: {int(name == expected)}" for name in (HOLDS, TOO_CLOSE, FAILS)}
+
+
+def test_the_check_that_large_groups_stay_put_fails_for_small_ones():
+    small = jaxsim.sweep(jaxsim.PublicGoods(), replications=200)
+    claims = public_goods.claims._of_large_groups(public_goods.experiments.CASES[1], small, small)
+    assert verdict({claim.statement: judge(claim).verdict for claim in claims}, "end around") == FAILS
+
+
 def test_no_effect_is_not_a_positive_one_and_no_run_decides_nothing():
     claim = claim_on([0], POSITIVE)
     assert judge(claim._replace(sample=claim.sample * 0)).verdict == FAILS
@@ -166,18 +216,43 @@ def test_a_papers_number_allows_its_rounding_and_its_sampling_error():
 
 def test_text_stays_text():
     runs = xr.Dataset(attrs=dict.fromkeys(["seed", "device", "jax_version", "jaxsim_version"], "<script>"))
-    chapter = Chapter(dictator.PAPER, [judge(claim_on([9], POSITIVE))], [], {"<script>": runs})
+    chapter = Chapter(
+        dictator.PAPER,
+        [judge(claim_on([9], POSITIVE))],
+        [],
+        {"<script>": runs},
+        {"<b>": None, "<i>": '"><u>'},
+    )
     assert not {"script", "i", "b", "u"} & {tag for tag, _ in Tags(page([chapter])).found}
 
 
-def test_one_paper_alone(cli, report, tmp_path, monkeypatch):
-    from jaxsim.papers.report import PAPERS
-
-    quick = dictator.PAPER._replace(run=lambda seed: runs_of(report, "dictator_"), exhibits=lambda runs: [])
+@pytest.mark.parametrize("has_plotly", [True, False])
+def test_one_chapter_alone_with_or_without_a_page_to_browse(cli, tmp_path, monkeypatch, has_plotly):
+    if has_plotly:
+        pytest.importorskip("plotly")
+    else:
+        monkeypatch.setitem(sys.modules, "plotly", None)
+    quick = dictator.PAPER._replace(
+        run=lambda seed: {"grid": jaxsim.sweep(jaxsim.PublicGoods(), replications=200)},
+        claims=lambda runs: [claim_on([9], POSITIVE)],
+        exhibits=lambda runs: [],
+    )
     monkeypatch.setitem(PAPERS, "dictator", quick)
     assert cli("reproduce dictator").status == 0
     assert set(pd.read_csv(tmp_path / "report/claims.csv").paper) == {"dictator"}
     assert not list(tmp_path.rglob("public_goods*"))
+    text = (tmp_path / "report/index.html").read_text("utf-8")
+    assert (tmp_path / "report/runs/dictator_grid.html").exists() == has_plotly
+    assert ('href="runs/dictator_grid.html"' in text) == has_plotly
+    assert ("jaxsim explore runs/dictator_grid.nc" in text) != has_plotly
+
+
+def test_a_chapter_that_is_no_papers_is_marked_and_needs_no_claims():
+    runs = xr.Dataset(attrs=dict.fromkeys(["seed", "device", "jax_version", "jaxsim_version"], 0))
+    text = page([Chapter(dictator.PAPER._replace(mark="Ours alone."), [], [], {"runs.nc": runs}, {})])
+    tags = Tags(text).found
+    assert ("section", {"class": "marked"}) in tags and "table" not in dict(tags)
+    assert "Ours alone." in text and dictator.PAPER.citation in text
 
 
 def test_bad_requests_are_refused_before_any_work(refused, tmp_path):

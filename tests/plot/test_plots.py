@@ -5,8 +5,8 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from legibility import assert_legible
+from made_up_sweeps import own, skipping, summarised, table
 from matplotlib import pyplot
 from scipy import stats
 
@@ -30,22 +30,20 @@ def goods():
 
 
 @pytest.fixture(scope="module")
+def phases():
+    runs = jaxsim.sweep(
+        jaxsim.PublicGoods(levels=(0, 1, 10)),
+        {"free_riders": [0, 0.6], "cooperators": [0, 0.4]},
+        replications=20,
+    )
+    return skipping(runs, lambda runs: runs.free_riders + runs.cooperators < 1)
+
+
+@pytest.fixture(scope="module")
 def gifts():
     record = ["susceptibility_nor", "susceptibility_emp", "mean_susceptibility", "donation"]
     axes = {"w_emp_neg": [0, 1 / 3, 1], "free_riders": [0, 0.2]}
     return jaxsim.sweep(jaxsim.Dictator(rounds=30, coupled=False), axes, replications=4, record=record)
-
-
-def own(replications=5, **axes):
-    """A sweep of some user's model, with the one result `score`."""
-    coords = {**axes, "replication": range(replications)}
-    values = np.random.default_rng(0).normal(size=[len(labels) for labels in coords.values()])
-    return xr.DataArray(values, coords).to_dataset(name="score")
-
-
-def table(**columns):
-    points = range(len(next(iter(columns.values()))))
-    return own(point=points).assign_coords({name: ("point", values) for name, values in columns.items()})
 
 
 def band(ax):
@@ -81,6 +79,156 @@ def test_a_heatmap_puts_each_value_under_its_labels():
     assert [tick.get_text() for tick in ax.get_xticklabels() + ax.get_yticklabels()] == ["1", "∞", "0", "1/3"]
 
 
+def test_panels_share_one_colour_scale_and_hold_what_their_headings_name():
+    runs = own(x=[0, 1, 2], y=[0, 1], z=[5, 4], w=[7, 8, 9])
+    means = runs.score.mean("replication")
+    *panels, bar = plot.suitable(runs.transpose("w", "x", ...))["score_heatmap"]().axes
+    assert {ax.images[0].get_clim() for ax in panels} == {(means.min().item(), means.max().item())}
+    assert bar.get_ylim() == pytest.approx(panels[0].images[0].get_clim())
+    top_right = plot.heatmap(runs, "score", "x", "y", rows="z", columns="w").axes[2]
+    assert (top_right.get_title(), top_right.texts[0].get_text()) == ("w = 9", "z = 5")
+    np.testing.assert_allclose(top_right.images[0].get_array(), means.sel(z=5, w=9).T)
+
+
+def test_the_colour_scale_takes_its_ends_and_keeps_no_difference_in_the_middle():
+    runs = own(x=[0, 1, 2], y=[0, 1])
+    assert plot.heatmap(runs, "score", "x", "y", vmin=0, vmax=2).images[0].get_clim() == (0, 2)
+    highest = runs.score.mean("replication").max().item()
+    assert plot.heatmap(runs, "score", "x", "y", vmin=-5).images[0].get_clim() == pytest.approx((-5, highest))
+    norm = plot.heatmap(runs, "score", "x", "y", baseline={"x": 0}, vmin=-1, vmax=3).images[0].norm
+    assert norm([-1, 0, 3]).tolist() == [0, 0.5, 1]
+
+
+def colour_at(ax, x, y):
+    ax.figure.canvas.draw()
+    column, row = ax.transData.transform((x, y)).astype(int)
+    return matplotlib.colors.to_hex(np.asarray(ax.figure.canvas.buffer_rgba())[-row, column] / 255)
+
+
+@pytest.mark.parametrize("reduce", [lambda runs: runs, summarised])
+def test_skipped_points_are_grey_and_counted(phases, reduce):
+    runs = reduce(phases)
+    ax = plot.heatmap(runs.isel(round=-1), "polarisation", "free_riders", "cooperators")
+    assert colour_at(ax, 1.3, 1.3) == "#cccccc" != colour_at(ax, 0.3, 1.3)
+    title = ax.get_title().replace("\n", " ")
+    assert "1 skipped point; mean of 20 runs" in title and "NaN" not in title and "valid" not in title
+    panels = plot.contribution_panels(runs, "free_riders", "cooperators").axes
+    assert colour_at(panels[1], 3, 1) == "#cccccc" != colour_at(panels[0], 3, 1)
+
+
+def test_points_short_of_their_precision_are_counted():
+    summary = summarised(own(x=[0, 1, 2])).assign_coords(precise=("x", [True, False, True]))
+    summary.score.loc[0, "runs"] = 3
+    title = plot.suitable(summary)["score_by_x"]().get_title().replace("\n", " ")
+    assert title.startswith("1 point short of the precision asked for; mean of 3 to 5 runs")
+
+
+def numbers_in(drawn):
+    for ax in drawn.get_figure(root=True).axes:
+        yield from (np.ma.filled(image.get_array(), np.nan) for image in ax.images)
+        yield from (line.get_xydata() for line in ax.lines)
+        yield from (patch.get_path().vertices for patch in ax.patches)
+
+
+def test_a_summary_gives_the_same_figures_as_its_runs(goods, gifts):
+    gifts = gifts.drop_dims("agent")
+    for runs, names in [
+        (goods, ["contributions", "polarisation_heatmap", "mean_contribution_by_memory"]),
+        (gifts.isel(w_emp_neg=2, free_riders=1), ["donations", "decay"]),
+    ]:
+        whole, reduced = plot.suitable(runs), plot.suitable(summarised(runs))
+        assert set(reduced) == {name for name in whole if not name.endswith("between_runs")}
+        for name in names:
+            for ours, theirs in zip(numbers_in(reduced[name]()), numbers_in(whole[name]()), strict=True):
+                np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-7)
+    runs = own(x=[0, 1, 2])
+    np.testing.assert_allclose(*(band(plot.line(each, "score", "x")) for each in (runs, summarised(runs))))
+
+
+def test_what_a_summary_cannot_tell_is_refused_or_left_out(goods, gifts):
+    summary = summarised(goods).isel(memory=0, free_riders=0)
+    for draw in [
+        plot.overview,
+        lambda runs: plot.gallery(runs, 2),
+        lambda runs: plot.suitable(runs, 2)["dendrogram"](),
+    ]:
+        with pytest.raises(InputError, match="a summary has none"):
+            draw(summary)
+    with pytest.raises(InputError, match="a summary has none"):
+        plot.susceptibilities(summarised(gifts))
+    for selected in (summary, summary.sel(statistic="mean")):
+        with pytest.raises(InputError, match="mean conformity does not follow"):
+            plot.line(selected, "conformity", "round")
+    ax = plot.line(summary, "polarisation", "round")
+    assert not ax.collections[0].get_paths() and "no interval" in ax.get_title().replace("\n", " ")
+    point = gifts.isel(w_emp_neg=0, free_riders=0)
+    reduced, whole = plot.beside_engel(summarised(point)), plot.beside_engel(point)
+    np.testing.assert_allclose(
+        *([bar.get_height() for bar in ax.patches] for ax in (reduced, whole)), rtol=1e-5
+    )
+    assert whole.collections and not reduced.collections
+
+
+@pytest.mark.parametrize(
+    ("attributes", "axis", "has_band"),
+    [
+        ({"shared_draws": 0}, "x", True),
+        ({"shared_draws": 1}, "x", False),
+        ({}, "x", False),
+        ({"shared_draws": 0}, "round", False),
+    ],
+)
+def test_a_summary_is_never_shown_as_paired(attributes, axis, has_band):
+    runs = own(**{axis: [0, 1]}).transpose(..., *["round"] * (axis == "round")).assign_attrs(attributes)
+    ax = plot.line(summarised(runs), "score", axis, baseline={axis: 0})
+    first, second = runs.score.transpose(axis, ...).to_numpy()
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), [0, second.mean() - first.mean()])
+    assert "paired" not in ax.get_title() and bool(ax.collections[0].get_paths()) == has_band
+    if has_band:
+        margin = np.hypot(stats.sem(first), stats.sem(second)) * stats.t.ppf(0.975, 4)
+        np.testing.assert_allclose(np.ptp(band(ax), axis=0), [0, 2 * margin])
+
+
+def test_names_keep_their_order_and_are_not_joined():
+    runs = own(network=NETWORKS)
+    ax = plot.line(runs, "score", "network")
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == NETWORKS
+    np.testing.assert_allclose(ax.lines[0].get_data(), [range(4), runs.score.mean("replication")])
+    assert ax.lines[0].get_linestyle() == "None" and len(ax.collections[1].get_segments()) == 4
+
+
+def test_a_table_crossed_with_axes():
+    runs = table({"z": [0, 1, 2]}, x=[1, 0, 1, 0], y=[0, 0, 1, 1])
+    means = runs.score.mean("replication").to_numpy()
+    right = plot.suitable(runs)["score_heatmap"]().axes[1]
+    assert right.get_title() == "y = 1"
+    np.testing.assert_allclose(right.images[0].get_array(), means[[3, 2]])
+    lines = plot.suitable(runs.isel(point=[0, 3, 2]))["score_by_z"]().lines
+    np.testing.assert_allclose([line.get_ydata() for line in lines], means[[0, 2, 3]])
+    scattered = table({"z": [0, 1]}, x=np.arange(9) / 9, y=np.arange(9) % 4)
+    assert len(plot.suitable(scattered)["score_by_x"]().lines[0].get_xydata()) == 18
+
+
+def test_pooled_clusters_are_mapped(phases):
+    labels, figures = jaxsim.cluster(phases, 2, pooled=True), plot.suitable(phases, 2)
+    share = (labels == 2).mean("replication").where(phases.valid)
+    drawn = figures["share_in_cluster_2_heatmap"]().images[0].get_array()
+    np.testing.assert_allclose(drawn.filled(np.nan), share.T)
+    means = figures["cluster_means"]()
+    expected = phases.counts.to_numpy()[labels.to_numpy() == 2].mean(0) / 100
+    np.testing.assert_allclose(means.axes[1].images[0].get_array(), expected.T, rtol=1e-5)
+    assert_legible(means)
+    with pytest.raises(InputError, match="pooled=True"):
+        plot.cluster_means(phases, jaxsim.cluster(phases, 2))
+
+
+def test_a_recorded_measure_is_drawn_without_counts():
+    runs = own(x=[0, 1], round=[1, 2]).transpose("x", "replication", "round").rename(score="conformity")
+    assert set(plot.suitable(runs)) == {"conformity_by_x", "conformity_by_round"}
+    drawn = plot.line(summarised(runs).sel(x=1), "conformity", "round").lines[0].get_ydata()
+    np.testing.assert_allclose(drawn, runs.conformity.sel(x=1).mean("replication"))
+
+
 def test_dots_show_every_point_at_its_own_value():
     runs = own(x=[2.0, 1.0], y=[5, 3, 4])
     cells = runs.score.mean("replication").to_series().reset_index()
@@ -110,6 +258,11 @@ def test_the_caption_says_what_was_selected_and_left_out():
         (lambda: plot.line(own(x=[0, 1]).score, "score", "x"), "must be a dataset"),
         (lambda: plot.line(own(x=[]), "score", "x"), "holds no value"),
         (lambda: plot.heatmap(own(x=[0, 1]), "score", "x", "x"), "must differ"),
+        (lambda: plot.heatmap(own(x=[0], y=[0]), "score", "x", "y", vmin=1, vmax=1), "vmin must be below"),
+        (lambda: plot.heatmap(own(x=[0], y=[0]), "score", "x", "y", vmax=np.nan), "vmax must be a finite"),
+        (lambda: plot.heatmap(own(x=[0], y=[0], z=range(9)), "score", "x", "y", rows="z"), "at most 8"),
+        (lambda: plot.heatmap(own(), "score", "x", "y", rows="z", ax=object()), "figure of their own"),
+        (lambda: plot.histogram(summarised(own()), "score"), "needs each run, and a summary has none"),
         (lambda: plot.contributions(own()), "no result 'counts'"),
     ],
 )
@@ -119,6 +272,7 @@ def test_refusals_say_what_to_do_and_open_no_figure(draw, message):
     assert not pyplot.get_fignums()
 
 
+NETWORKS = ["ring of four", "hubs", "small world", "complete graph"]
 AWKWARD = {
     "one point": own(),
     "one run": own(1),
@@ -130,6 +284,13 @@ AWKWARD = {
     "three axes": own(x=[0, 1], y=[0, 1], z=[0, np.inf]),
     "table as grid": table(x=[0, 0, 1, 1], y=[0, 1, 0, 1]),
     "scattered table": table(x=[0.1, 0.5, 0.2], y=[3, 1, 2]),
+    "four axes": own(x=range(12), y=[0, 1], z=[0, np.inf], w=np.arange(8) / 7),
+    "five axes": own(**{name: [0, 1] for name in "abcde"}),
+    "names": own(network=NETWORKS, x=[0, 1]),
+    "only names": own(network=NETWORKS),
+    "points by axes": table({"network": NETWORKS[:2]}, x=[0.1, 0.5, 0.2], y=[3, 1, 2]),
+    "skipped": skipping(own(x=[0, 1], y=[0, 1]), lambda runs: runs.x + runs.y <= 1),
+    "summary": summarised(own(x=[0, 1], y=[0, 1])),
     "repeated point": table(x=[1, 1]),
     "all NaN": own(x=[0, 1], y=[0, 1]) * np.nan,
     "NaN point": own() * np.nan,
@@ -283,7 +444,7 @@ def test_the_command_loses_nothing(cli, refused, tmp_path, goods):
     assert "not empty" in refused("plot own.nc --out .")
     assert "x has no value 7" in refused("plot own.nc --select x=7")
     assert "unknown format 'gif'" in refused("plot own.nc --format gif")
-    assert "also varies over memory and free_riders" in refused("plot goods.nc --clusters 2")
+    assert "k must be a whole number from 1 to 24" in refused("plot goods.nc --clusters 25")
     assert "does not exist" in refused("plot none.nc")
     assert cli("plot own.nc --out . --overwrite --format svg --select replication=2").status == 0
     assert {file.name for file in tmp_path.iterdir()} == {"own.nc", "goods.nc", "score_by_x.svg"}

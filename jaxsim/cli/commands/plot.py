@@ -8,17 +8,17 @@ import jaxsim
 from jaxsim.cli import options, values
 from jaxsim.errors import InputError, unknown
 
+Selection = Annotated[list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Keep one value of an axis.")]
+
 
 def plot(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A saved sweep.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A saved sweep or summary.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="By default NAME_figures, beside the file.")
     ] = None,
-    select: Annotated[
-        list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Keep one value of an axis.")
-    ] = None,
+    select: Selection = None,
     clusters: Annotated[
-        int | None, typer.Option(metavar="K", help="Also cut one point's public goods runs into K clusters.")
+        int | None, typer.Option(metavar="K", help="Also cut the public goods runs into K clusters.")
     ] = None,
     formats: Annotated[
         list[str] | None, typer.Option("--format", metavar="png|pdf|svg", help="By default png and pdf.")
@@ -28,19 +28,16 @@ def plot(
     """Draw the figures that fit a saved sweep."""
     import matplotlib
 
-    from jaxsim.analysis import selection
-    from jaxsim.plot.choice import advice
     from jaxsim.plot.folder import filling
     from jaxsim.plot.style import ENDINGS
+    from jaxsim.plot.suitable_figures import advice
 
     matplotlib.use("agg")
     endings = dict.fromkeys(f".{name.lower()}" for name in options.names(formats) or ("png", "pdf"))
     for ending in endings:
         if ending not in ENDINGS:
             raise unknown("format", ending[1:], [known[1:] for known in ENDINGS])
-    runs = jaxsim.load(file)
-    chosen = {name: _value(runs, name, text) for name, text in values.assignments("--select", select).items()}
-    runs = selection.select(runs, chosen, keep_dims=True)
+    runs = load_selected(file, select)
     figures = jaxsim.plot.suitable(runs, clusters)
     if not figures:
         raise InputError(f"no figure fits {file}; {advice(runs) or 'draw its results with jaxsim.plot'}")
@@ -53,6 +50,14 @@ def plot(
     print(f"Saved to {out}: {', '.join(figures)}")
     if hint := advice(runs):
         print(f"For more figures, {hint}.")
+
+
+def load_selected(file: Path, select: list[str] | None) -> Any:
+    from jaxsim.analysis import selection
+
+    runs = jaxsim.load(file)
+    chosen = {name: _value(runs, name, text) for name, text in values.assignments("--select", select).items()}
+    return selection.select(runs, chosen, keep_dims=True)
 
 
 def _value(runs: Any, name: str, text: str) -> Any:

@@ -26,5 +26,6 @@ def reproduce(
     gc.set_threshold(50_000)  # figures make so many objects that the default spends seconds collecting
     judged = write_report(out, paper, seed, overwrite, announce=lambda step: print(step, file=sys.stderr))
     for name, findings in judged.items():
-        print(f"{name}:", ", ".join(tally(findings).values()))
+        if findings:
+            print(f"{name}:", ", ".join(tally(findings).values()))
     print(f"Open {out / 'index.html'}")

@@ -13,4 +13,5 @@ PAPER = Paper(
     experiments.run,
     claims.claims,
     figures.exhibits,
+    browsed=("grid",),
 )

@@ -31,9 +31,9 @@ def exhibits(runs: Runs) -> Iterator[Exhibit]:
     text = "The best cell beside the dictators of Engel's meta-study (Experimental Economics, 2011)."
     yield Exhibit(section, "engel", text, plot.beside_engel(grid.sel(BEST_CELL)))
     text = f"The mean donation in all {grid['mean_donation'].isel(replication=0).size} cells. {_spread(grid)}"
-    figure, axes = side_by_side(2, share_y=True)
-    for level, ax in zip(("w_emp_neg", "w_nor_neg"), axes, strict=True):
-        plot.dots(grid, "mean_donation", level, ax=ax)
+    figure = plot.heatmap(
+        grid, "mean_donation", "w_emp_neg", "w_nor_neg", rows="w_nor_pos", columns="w_emp_pos"
+    )
     yield Exhibit(section, "grid", text, figure)
 
     for number in (2, 4, 6):

@@ -1,45 +1,76 @@
 """From a user's sweep to exactly the dimensions that a figure shows. No other axis is averaged away."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from jaxsim.analysis.herding import MEASURES
-from jaxsim.analysis.selection import result_of
+from jaxsim.analysis.selection import MARKS, across, is_summary, result_of, select
+from jaxsim.analysis.statistics import Estimate, estimate
 from jaxsim.errors import InputError, unknown
 from jaxsim.memory import require_memory
 from jaxsim.plot.labels import counted, plain, setting, texts
 
-_LEFT_OUT = "left out"
+INTERVAL = ", with its 95% interval"
 _FEWEST_FILLED = 0.25  # of the grid that a table's points span; below this, they are a scatter and not a grid
 
 
-def result(runs: xr.Dataset, name: str) -> xr.DataArray:
+def result_values(runs: xr.Dataset, name: str) -> xr.DataArray:
     """A stored result, or a measure that follows from `counts`."""
-    if name in MEASURES and name not in runs:
-        return MEASURES[name](runs).rename(name)
+    if name in MEASURES and name not in runs and "counts" in runs:
+        if is_summary(runs) and name != "polarisation":
+            raise InputError(
+                f"the mean {name} does not follow from a summary of counts; record it (--record)"
+            )
+        return linear_in_counts(MEASURES[name], runs).rename(name)
     values = result_of(runs, name)
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name} is not numeric, so it cannot be drawn")
     return values
 
 
+def linear_in_counts(measure: Callable[[xr.Dataset], xr.DataArray], runs: xr.Dataset) -> xr.DataArray:
+    """A measure of each run. Of a summary, only the mean of a linear one follows, and not its spread."""
+    counts = result_of(runs, "counts")
+    if not is_summary(runs):
+        return measure(runs)
+    mean = measure(select(counts, {"statistic": "mean"}).to_dataset())
+    if "statistic" not in counts.dims:
+        return mean
+    mean = mean.drop_vars("statistic")
+    return Estimate(mean, mean * np.nan, estimate(counts).runs.min("level")).as_summary()
+
+
+def inner_dims(runs: xr.Dataset, design: Sequence[str]) -> dict[str, list[str]]:
+    """Each result that can be drawn, with those of its own dimensions that have several values."""
+    inner = {
+        str(name): [
+            str(dim) for dim in values.dims if dim not in (*design, across(runs)) and runs.sizes[dim] > 1
+        ]
+        for name, values in runs.items()
+        if across(runs) in values.dims and values.dtype.kind in "biuf"
+    }
+    if "level" in inner.get("counts", ()):
+        inner.setdefault("polarisation", [dim for dim in inner["counts"] if dim != "level"])
+    return inner
+
+
 def arranged(
     values: xr.DataArray, shown: Sequence[str | None] = (), inner: Sequence[str] = ()
 ) -> xr.DataArray:
-    """Return floats over the axes `shown`, then `replication`, then the result's own dimensions `inner`.
+    """Return floats over the axes `shown`, then `replication` or `statistic`, then the dimensions `inner`.
 
     Axes are sorted, and a table's columns become axes, with NaN where it has no point. The attribute
     `caption` says what was selected, and what else a reader should know.
     """
     axes = [name for name in shown if name is not None]
-    wanted = [*axes, "replication", *inner]
+    wanted = [*axes, across(values), *inner]
     if len(set(wanted)) < len(wanted):
         raise InputError(
-            f"the axes of a figure must differ, and cannot be replication; got {', '.join(axes)}"
+            f"the axes of a figure must differ, and cannot be {across(values)}; got {', '.join(axes)}"
         )
     for name in [*axes, *inner]:
         if name not in values.coords and name not in values.dims:
@@ -49,12 +80,8 @@ def arranged(
             values = values.expand_dims(name)
     values = _without_other_axes(values, {dim for name in wanted for dim in values[name].dims})
 
-    require_memory(40 * values.size, f"drawing {values.name}", "select less of it")
-    values = values.compute().astype(float)
-    finite = np.isfinite(values.to_numpy())
-    values = values.where(finite)
-    notes = [] if finite.all() else [f"{counted(int((~finite).sum()), 'NaN or infinite value')} {_LEFT_OUT}"]
-
+    require_memory(40 * values.size, f"drawing {values.name}", "select less of it, or summarise it first")
+    values, notes = _without_unknown(values.compute().astype(float))
     others = {
         name: np.unique(labels)
         for name, labels in values.coords.items()
@@ -70,6 +97,20 @@ def arranged(
     values = (values.sortby(numeric) if numeric else values).transpose(*wanted)
     values.attrs = {"caption": "; ".join(filter(None, [", ".join(fixed), *notes]))}
     return values
+
+
+def _without_unknown(values: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
+    """Put NaN at skipped points and for infinities, and say in words what is missing."""
+    valid, precise = (values.coords.get(mark, xr.DataArray(True)).astype(bool) for mark in MARKS)
+    finite = values.copy(data=np.isfinite(values.to_numpy()))
+    shown = finite.sel(statistic="mean") if across(values) == "statistic" else finite
+    counts = [
+        (~valid, "skipped point", ""),
+        (valid & ~precise, "point", " short of the precision asked for"),
+        (~shown & valid, "NaN or infinite value", " left out"),
+    ]
+    notes = [counted(int(where.sum()), noun) + rest for where, noun, rest in counts if where.any()]
+    return values.where(finite & valid).drop_vars(MARKS, errors="ignore"), notes
 
 
 def _without_other_axes(values: xr.DataArray, used: set[Hashable]) -> xr.DataArray:
@@ -107,7 +148,11 @@ def caption(values: xr.DataArray, *notes: str) -> str:
 
 
 def mean_note(values: xr.DataArray, errors: str = "") -> str:
-    """Say that a figure shows a mean across replications, where it does."""
-    runs = values.sizes["replication"]
-    most = "up to " if _LEFT_OUT in values.attrs["caption"] else ""
-    return f"mean of {most}{runs:,} runs{errors}" if runs > 1 else ""
+    """Say that a figure shows a mean across replications, where it does, and of how many."""
+    if across(values) == "statistic":
+        _, sd, runs = estimate(values)
+        errors = errors if sd.notnull().any() else errors and "; the summary gives no interval for it"
+    else:
+        runs = values.count("replication")
+    most, fewest = int(runs.max()), int(runs.where(runs > 0, runs.max()).min())
+    return f"mean of {f'{fewest:,} to ' * (fewest < most)}{most:,} runs{errors}" if most > 1 else ""
