@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from jaxsim.errors import InputError
-from jaxsim.experiments import groups
+from jaxsim.experiments import groups, wide
 from jaxsim.experiments.records import Moved, Tally, Where, most_common, moved, read_amounts, require
 from jaxsim.models.public_goods import PublicGoods
 from jaxsim.tables import ENCODING, Source, to_numbers
+from jaxsim.tables.cells import ROUND
+from jaxsim.tables.headers import MissingColumnError
 
 
 @jax.tree_util.register_static
@@ -64,7 +66,7 @@ def read_contributions(
     *,
     group: str | Sequence[str],
     participant: str | Sequence[str],
-    round: str,
+    round: str | None = None,
     amount: str,
     endowment: float | str,
     where: Where = None,
@@ -74,17 +76,19 @@ def read_contributions(
 ) -> Contributions:
     """Read a public goods experiment from a table with a row for each person and round.
 
+    If each round has its own columns, write `*` for the round's number in their names, and leave `round` out.
+
     Args:
-        source: a DataFrame, or a CSV, TSV, `.xlsx` or `.dta` file.
+        source: a DataFrame, delimited text, or a file of Excel, Stata, SPSS, R or z-Tree.
         group: the column, or columns, that name a group. Groups must stay together.
         participant: the column, or columns, that name a person within the group.
         round: the column of round numbers.
         amount: the column of contributions. An empty cell is a missing decision.
-        endowment: the most that one could give: a number, or a column.
+        endowment: the most that one could give: a number, or a column. A row where it is 0 is skipped.
         where: keeps the rows in which each of these columns has this value, or one of a list.
         kept: the amounts are what people kept.
         encoding: of a text file.
-        sheet: of a workbook.
+        sheet: a workbook's sheet, R's data frame or z-Tree's table.
 
     >>> lab = pd.DataFrame({"g": 1, "p": [1, 2, 1, 2], "r": [1, 1, 2, 2], "gave": [4, 10, None, 20]})
     >>> data = read_contributions(lab, group="g", participant="p", round="r", amount="gave", endowment=20)
@@ -92,18 +96,36 @@ def read_contributions(
     Rows: 3 used, 1 skipped as empty.
     """
     group_columns, person_columns = _columns("group", group), _columns("participant", participant)
-    table, shares, usual_endowment, unusual, filtered = read_amounts(
-        source,
-        amount,
-        endowment,
-        kept,
-        where,
-        numeric=[round],
-        labels=[*group_columns, *person_columns],
-        known=groups.DESIGN_COLUMNS,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    if round is None and "*" not in str(amount):
+        raise InputError(
+            "name the column of round numbers (round, --round) or, if each round has a column of amounts, "
+            "put * for its number, as in gave*"
+        )
+    try:
+        amounts = read_amounts(
+            source,
+            amount,
+            endowment,
+            kept,
+            where,
+            numeric=[] if round is None else [round],
+            labels=[*group_columns, *person_columns],
+            known=groups.DESIGN_COLUMNS,
+            is_wide=round is None or "*" in str(round),
+            encoding=encoding,
+            sheet=sheet,
+        )
+    except MissingColumnError as error:
+        if round is not None and (pattern := wide.pattern_of(amount, error.headers)):
+            raise InputError(
+                f"{error}; for a column in each round write {pattern}, and leave round out"
+            ) from None
+        raise
+    table, shares = amounts.table, amounts.shares
+    round = ROUND if round is None else round
+    if round not in table:
+        raise InputError(f"{amount} is a single column, so name the column of round numbers (round, --round)")
+    wide.note_other_rounds(table, amount, round)
     decided = ~np.isnan(shares)
     rounds = to_numbers(table, round, flags=False)
     require(table, ~decided | (np.isfinite(rounds) & (rounds == np.floor(rounds))), round, rounds, "whole")
@@ -113,10 +135,15 @@ def read_contributions(
             "group": groups.numbered(labels[group_columns]),
             "label": groups.numbered(labels[person_columns]),
             "round": rounds,
+            "share": shares,
             "decided": decided,
         }
     )
     rows = rows[(rows.group >= 0) & (rows.label >= 0) & rows["round"].notna()]
+    groups.check_hidden_columns(table, rows)
+    # Some tables repeat a decision on several rows, as for each person whom its maker could punish.
+    repeats = rows.index[rows.duplicated()]
+    rows = rows.drop(repeats)
     groups.check_design(table, rows, labels[group_columns], labels[person_columns])
 
     played = rows[rows.decided]
@@ -128,14 +155,14 @@ def read_contributions(
     sizes = groups.group_sizes(rows).to_numpy()
     if most_common(sizes) < 2:
         raise InputError(f"most groups have one person; is {' and '.join(group_columns)} really the group?")
-    decisions = {"person": person, "turn": turn[rows.decided].to_numpy(), "share": shares[decided]}
+    decisions = {"person": person, "turn": turn[rows.decided].to_numpy(), "share": played.share.to_numpy()}
     return Contributions(
-        decisions=pd.DataFrame(decisions, table.index[decided]).sort_values(["person", "turn"]),
+        decisions=pd.DataFrame(decisions, table.index[played.index]).sort_values(["person", "turn"]),
         people=labels.iloc[first_rows].astype(str).reset_index(drop=True),
         group=pd.factorize(played.group[first_rows])[0],
         group_sizes=sizes,
-        endowment=usual_endowment,
-        rows=Tally(len(played), len(table) - len(played), filtered, int(unusual[decided].sum())),
+        endowment=amounts.endowment,
+        rows=amounts.tally(np.isin(np.arange(len(table)), repeats)),
     )
 
 

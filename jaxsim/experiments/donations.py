@@ -12,7 +12,7 @@ from jaxsim.experiments.records import (
     Where,
     is_number,
     moved,
-    nearest_level,
+    nearest_levels,
     read_amounts,
     require,
 )
@@ -27,7 +27,7 @@ class Donations:
     """The distribution of donations over the amounts that a dictator could choose."""
 
     amounts: np.ndarray  # the grid, as evenly spaced shares of the endowment from 0 to 1
-    frequencies: np.ndarray  # the share of dictators at each
+    frequencies: np.ndarray  # the share of dictators at each; one who gave a midway amount is half at each
     sample_size: int | None  # unknown for a histogram of shares
     endowment: float  # the most common one
     rows: Tally
@@ -79,7 +79,7 @@ def read_donations(
     ):
         raise InputError(f"sample_size must be a whole number from 1 to 10^12; got {sample_size!r}")
     group = _otree_group(amount)
-    table, shares, usual_endowment, unusual, filtered = read_amounts(
+    amounts = read_amounts(
         source,
         amount,
         endowment,
@@ -91,6 +91,7 @@ def read_donations(
         encoding=encoding,
         sheet=sheet,
     )
+    table, shares, usual_endowment = amounts.table, amounts.shares, amounts.endowment
     given = ~np.isnan(shares)
     repeated = np.zeros(len(table), bool)
     if group and all(name in table for name in group):
@@ -110,16 +111,11 @@ def read_donations(
     grid = np.arange(steps + 1) / steps
     return Donations(
         amounts=grid,
-        frequencies=np.bincount(nearest_level(shares, grid), weights, len(grid)) / total,
+        frequencies=np.bincount(nearest_levels(shares, grid).ravel(), np.tile(weights, 2), len(grid))
+        / (2 * total),
         sample_size=None if sample_size is None else int(sample_size),
         endowment=usual_endowment,
-        rows=Tally(
-            int(used.sum()),
-            int((~given).sum()) + table.attrs["blank_cells"],
-            filtered,
-            int(unusual[used].sum()),
-            int(repeated.sum()),
-        ),
+        rows=amounts.tally(repeated),
         moved=moved(shares, grid, usual_endowment, weights),
     )
 

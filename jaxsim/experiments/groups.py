@@ -37,6 +37,19 @@ def numbered(labels: pd.DataFrame) -> np.ndarray:
     return labels.groupby(list(labels), observed=True).ngroup().fillna(-1).to_numpy(int)
 
 
+def check_hidden_columns(table: pd.DataFrame, rows: pd.DataFrame) -> None:
+    """Refuse groups and seats that a column of sessions or people shows to be several."""
+    # oTree numbers its groups from 1 in every session, which would merge groups that never met.
+    for name in _SESSIONS:
+        cause = f"its group also has people of another {name}; add {name} to the group's columns"
+        _require_one_label(table, rows, name, ["group", "round"], cause)
+    cause = (
+        f"this seat of the group is another {_PERSON}'s elsewhere; {_FIXED_ONLY} "
+        f"(if only seats changed, name {_PERSON} as the participant)"
+    )
+    _require_one_label(table, rows, _PERSON, ["group", "label"], cause)
+
+
 def check_design(
     table: pd.DataFrame, rows: pd.DataFrame, groups: pd.DataFrame, participants: pd.DataFrame
 ) -> None:
@@ -53,18 +66,9 @@ def check_design(
             table,
             second,
             f"participant {spelled(participants, second)} of group {spelled(groups, second)} has a second "
-            f"row for round {rows['round'][second]:.0f}, after row {table.index[first]}; keep one treatment "
-            "(--where), or name more columns for the group",
+            f"row for round {rows['round'][second]:.0f}, after row {table.index[first]}, with another "
+            "amount; keep one treatment (--where), or name more columns for the group",
         )
-    # oTree numbers its groups from 1 in every session, which would merge groups that never met.
-    for name in _SESSIONS:
-        cause = f"its group also has people of another {name}; add {name} to the group's columns"
-        _require_one_label(table, rows, name, ["group", "round"], cause)
-    cause = (
-        f"this seat of the group is another {_PERSON}'s elsewhere; {_FIXED_ONLY} "
-        f"(if only seats changed, name {_PERSON} as the participant)"
-    )
-    _require_one_label(table, rows, _PERSON, ["group", "label"], cause)
 
     decided = rows[rows.decided]
     if (mover := _first_mover(decided)) is not None:

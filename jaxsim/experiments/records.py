@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxsim.errors import InputError
+from jaxsim.errors import InputError, listing
+from jaxsim.experiments import wide
 from jaxsim.tables import Source, read_table, row_error, to_labels, to_numbers
 
 Where = Mapping[str, Any] | None
-ROUNDING = 1e-9  # of a share: 0.3 / 3 must count as the half that it is between 0 and 0.2
+ROUNDING = 1e-9  # of a share: 0.3 / 3 must count as midway between 0 and 0.2
 _SUMMARY_WORDS = ("total", "sum", "mean", "average", "median", "sd", "stdev")
 _SUMMARY_ROWS = 10
 
@@ -29,11 +30,13 @@ class Tally:
     filtered: int
     other_endowment: int  # used rows whose endowment is not the most common one
     repeated: int = 0
+    nothing_to_give: int = 0  # rows whose endowment is 0
 
     def __str__(self) -> str:
         parts = [f"{self.used:,} used", f"{self.empty:,} skipped as empty"]
         parts += [f"{self.filtered:,} filtered out"] * (self.filtered > 0)
-        parts += [f"{self.repeated:,} skipped as repeats of their group's amount"] * (self.repeated > 0)
+        parts += [f"{self.repeated:,} skipped as repeats of a decision"] * (self.repeated > 0)
+        parts += [f"{self.nothing_to_give:,} skipped for having nothing to give"] * (self.nothing_to_give > 0)
         scaled = f" {self.other_endowment:,} with another endowment count as shares of this one."
         return f"Rows: {', '.join(parts)}." + scaled * (self.other_endowment > 0)
 
@@ -41,25 +44,44 @@ class Tally:
 class Moved(NamedTuple):
     """The effect of putting amounts on levels. Means are in the units of the endowment."""
 
-    rows: int
+    rows: int  # that lie between two levels
     mean_before: float
     mean_after: float
+    midway: int  # those of them that count half for each neighbour
 
     def __str__(self) -> str:
         if not self.rows:
             return f"No row moved to a level; the mean is {self.mean_before:.4g}."
-        return (
-            f"{self.rows:,} moved to the nearest level, which moved the mean from {self.mean_before:.4g} "
-            f"to {self.mean_after:.4g} ({self.mean_after - self.mean_before:+.2g})."
+        halved = f"{self.midway:,} midway between levels, counted half for each"
+        if self.midway == self.rows:
+            return f"{halved}; the mean is {self.mean_before:.4g}."
+        shift = round(self.mean_after - self.mean_before, 9)
+        return f"{halved}. " * (self.midway > 0) + (
+            f"{self.rows - self.midway:,} moved to the nearest level, which moved the mean from "
+            f"{self.mean_before:.4g} to {self.mean_after:.4g} ({shift:+z.2g})."
         )
 
 
 class Amounts(NamedTuple):
     table: pd.DataFrame  # the rows that pass the filter
-    shares: np.ndarray  # given, of the endowment; NaN where the amount is empty
+    shares: np.ndarray  # given, of the endowment; NaN where the amount is empty or the endowment is 0
     endowment: float  # the most common one
     has_other_endowment: np.ndarray
+    has_nothing: np.ndarray  # with an endowment of 0 there is no decision, whatever was recorded
     filtered: int
+
+    def tally(self, repeated: np.ndarray) -> Tally:
+        """`repeated` marks the rows whose decision an earlier row holds."""
+        decided = ~np.isnan(self.shares)
+        used = decided & ~repeated
+        return Tally(
+            used=int(used.sum()),
+            empty=int((~decided & ~self.has_nothing).sum()) + self.table.attrs["blank_cells"],
+            filtered=self.filtered,
+            other_endowment=int(self.has_other_endowment[used].sum()),
+            repeated=int((decided & repeated).sum()),
+            nothing_to_give=int(self.has_nothing.sum()),
+        )
 
 
 def read_amounts(
@@ -72,9 +94,13 @@ def read_amounts(
     numeric: Collection[str],
     labels: Collection[str],
     known: Collection[str],
+    is_wide: bool = False,
     **file_options: Any,
 ) -> Amounts:
-    """`numeric` and `labels` are further columns that must be there, and `known` ones that may be."""
+    """`numeric` and `labels` are further columns that must be there, and `known` ones that may be.
+
+    `is_wide` lets a name with a `*` stand for a column in each round.
+    """
     if not isinstance(endowment, str) and not (is_number(endowment) and 0 < endowment < np.inf):
         raise InputError(f"endowment must be a positive number or a column's name; got {endowment!r}")
     if not isinstance(kept, bool | np.bool_):
@@ -86,6 +112,13 @@ def read_amounts(
     if unnamed := [name for name in columns if not isinstance(name, str)]:
         raise InputError(f"a column's name must be text; got {unnamed[0]!r}")
     whole = read_table(source, columns, known=known, text=[*labels, *known, *where], **file_options)
+    if patterns := [name for name in columns if name not in whole]:
+        if not is_wide:
+            raise InputError(
+                f"{patterns[0]} stands for several columns; name one or, for public goods, put the * in "
+                "amount and leave round out"
+            )
+        whole = wide.stacked(whole, [*columns, *(name for name in known if name in whole)])
     table = whole
     for name, wanted in where.items():
         table = table[_matches(table, name, wanted)]
@@ -98,18 +131,24 @@ def read_amounts(
         _refuse_summary_row(table, position)
     if isinstance(endowment, str):
         endowments = to_numbers(table, endowment, flags=False)
-        require(table, ~given | ((endowments > 0) & (endowments < np.inf)), endowment, endowments, "positive")
+        require(
+            table, ~given | ((endowments >= 0) & (endowments < np.inf)), endowment, endowments, "0 or more"
+        )
     else:
         endowments = np.full(len(table), float(endowment))
-    shares = amounts / np.where(given, endowments, 1)
+    decided = given & (endowments > 0)
+    shares = amounts / np.where(decided, endowments, np.nan)
     if (outside := (shares < 0) | (shares > 1 + ROUNDING)).any():
         first = outside.argmax()
         others = f" ({outside.sum():,} rows are)" * int(outside.sum() > 1)
         cause = f"{amount} is {amounts[first]:.10g}, outside 0 to the endowment of {endowments[first]:.10g}"
         raise row_error(table, first, cause + others)
+    if not decided.any():
+        raise InputError(f"{table.attrs['origin']}: {endowment} is 0 in every row that has an amount")
     shares = np.minimum(shares, 1)
-    usual = most_common(endowments[given])
-    return Amounts(table, 1 - shares if kept else shares, usual, endowments != usual, len(whole) - len(table))
+    usual = most_common(endowments[decided])
+    shares = 1 - shares if kept else shares
+    return Amounts(table, shares, usual, endowments != usual, given & ~decided, len(whole) - len(table))
 
 
 def require(table: pd.DataFrame, valid: np.ndarray, name: str, values: np.ndarray, allowed: str) -> None:
@@ -133,12 +172,18 @@ def nearest_level(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, shares + ROUNDING, side="right")
 
 
+def nearest_levels(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """int[2, shares]: the index of the nearest of these rising levels twice, or both neighbours if midway."""
+    return np.searchsorted((levels[1:] + levels[:-1]) / 2, [shares - ROUNDING, shares + ROUNDING])
+
+
 def moved(
     shares: np.ndarray, levels: np.ndarray, endowment: float, weights: np.ndarray | None = None
 ) -> Moved:
-    placed = levels[nearest_level(shares, levels)]
+    lower, upper = levels[nearest_levels(shares, levels)]
+    placed = (lower + upper) / 2
     before, after = (float(endowment * np.average(values, weights=weights)) for values in (shares, placed))
-    return Moved(int((np.abs(placed - shares) > ROUNDING).sum()), before, after)
+    return Moved(int((np.abs(lower - shares) > ROUNDING).sum()), before, after, int((lower < upper).sum()))
 
 
 def _refuse_summary_row(table: pd.DataFrame, position: int) -> None:
@@ -167,7 +212,7 @@ def _matches(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:
     for value, label in zip(values, to_labels(pd.DataFrame({name: values}, dtype=object), name), strict=True):
         rows = np.array([cell == comparable(label) for cell in present])[labels.codes]
         if not rows.any():
-            seen = ", ".join(labels.categories[:12]) + ", …" * (len(labels.categories) > 12)
+            seen = listing(labels.categories, near=str(value))
             raise InputError(
                 f"no row of {table.attrs['origin']} has {name} = {value}; it holds {seen or 'nothing'}"
             )

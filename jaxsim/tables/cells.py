@@ -9,6 +9,7 @@ import pandas as pd
 
 from jaxsim.errors import InputError
 
+ROUND = "*"  # the column of round numbers, in a table that had a column for each round
 # What a workbook's cell is read as when its formula has no value. It must not pass for an empty cell.
 FAILED, UNCALCULATED = "#ERROR", "#UNCALCULATED"
 _NO_VALUE = {
@@ -25,7 +26,10 @@ _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 def row_error(table: pd.DataFrame, position: int | np.integer, cause: str) -> InputError:
     """The error for the row at this position of a table from `read_table`."""
-    return InputError(f"{table.attrs.get('origin', 'the table')}, row {table.index[position]}: {cause}")
+    place = f"row {table.index[position]}"
+    if ROUND in table:
+        place += f", round {table[ROUND].iloc[position]}"
+    return InputError(f"{table.attrs.get('origin', 'the table')}, {place}: {cause}")
 
 
 def is_numeral(text: str) -> bool:

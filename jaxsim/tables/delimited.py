@@ -53,6 +53,9 @@ def first_lines(path: Path, encoding: str) -> list[str]:
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    csv.field_size_limit(
+        2**31 - 1
+    )  # under a wrong delimiter, oTree's widest header is one cell of over 128 kB
     if delimiter == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -129,26 +132,20 @@ def _checked_rows(path: Path, encoding: str, delimiter: str) -> Iterator[list[st
             taken.append(line)
             yield line
 
-    number, above = 0, list[str]()
+    above: list[str] = []
     with path.open(encoding=encoding, newline="") as file:
-        try:
-            # Only an open quotation takes in the empty line that is added at the end.
-            for number, row in enumerate(split(noting(itertools.chain(file, [""])), delimiter), 1):
-                if len(taken) > 1 and not taken[-1]:
-                    raise InputError(f"{path}, row {number}: a quote opens and never closes")
-                if len(taken) > 1 and _are_rows(taken, row, above, delimiter):
-                    raise InputError(
-                        f"{path}, row {number}: a stray quotation mark makes one cell of {len(taken):,} "
-                        "lines that look like rows; remove it or, if they are one text, its line breaks"
-                    )
-                taken.clear()
-                above = row or above
-                yield row
-        except csv.Error as error:  # a cell of over 128 kB
-            if len(taken) > 1:
-                cause = "a stray quotation mark makes one cell of the rows below; remove it"
-                raise InputError(f"{path}, row {number + 1}: {cause}") from error
-            raise
+        # Only an open quotation takes in the empty line that is added at the end.
+        for number, row in enumerate(split(noting(itertools.chain(file, [""])), delimiter), 1):
+            if len(taken) > 1 and not taken[-1]:
+                raise InputError(f"{path}, row {number}: a quote opens and never closes")
+            if len(taken) > 1 and _are_rows(taken, row, above, delimiter):
+                raise InputError(
+                    f"{path}, row {number}: a stray quotation mark makes one cell of {len(taken):,} "
+                    "lines that look like rows; remove it or, if they are one text, its line breaks"
+                )
+            taken.clear()
+            above = row or above
+            yield row
 
 
 def _are_rows(lines: list[str], row: list[str], above: list[str], delimiter: str) -> bool:

@@ -22,13 +22,16 @@ def find_header(cells: pd.DataFrame, header: bool | None) -> tuple[int, list[str
         not row or COMMENT.match(row[0]) or (len(row) == 1 and not is_numeral(row[0])) for row in filled
     ]
     start = next((place for place, title in enumerate(is_title) if not title), len(rows))
+    if sum(len(row) == 1 and not COMMENT.match(row[0]) for row in filled[:start]) > len(cells) - start:
+        return 0, []  # so many single cells are no title
     if header is False or start == len(rows):
         return start, []
 
     def are_apart(end: int) -> bool:
         """Whether the rows before `end` name no node of the later ones."""
         words = {cell for row in filled[start:end] for cell in row[:2] if not is_numeral(cell)}
-        return not _holds(cells.iloc[end:, :2], words)
+        later = cells.iloc[end:, :2]
+        return not _holds(later[(later != cells.iloc[end - 1, :2]).any(axis="columns")], words)
 
     places = range(start, min(start + _MOST_TITLE_ROWS, len(rows)))
     for place in places:

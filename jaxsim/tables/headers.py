@@ -11,6 +11,7 @@ import pandas as pd
 from jaxsim.errors import InputError, listing
 
 HEAD_ROWS = 200  # the header is looked for in these
+_LONGEST_NAME = 300  # a whole line, under a wrong delimiter, is none
 
 
 class MissingColumnError(InputError):
@@ -29,8 +30,8 @@ class Wanted(NamedTuple):
     def found_in(self, headers: Iterable[str]) -> set[str]:
         names = {plain(name): name for name in [*self.known, *self.required]}
         if any("*" in name for name in names):
-            headers = [spelling for header in headers for spelling in (header, *starred(header))]
-        return {names[spelling] for spelling in map(plain, headers) if spelling in names}
+            headers = [spelling for header in set(headers) for spelling in (header, *starred(header))]
+        return {names[spelling] for spelling in map(plain, set(headers)) if spelling in names}
 
     def expanded(self, headers: Sequence[str]) -> Self:
         """With a name for each column that a `*` stands for, unless a header really has that `*`."""
@@ -68,7 +69,8 @@ def starred(header: str) -> dict[str, str]:
     >>> starred("game2.10.gave")
     {'game*.10.gave': '2', 'game2.*.gave': '10'}
     """
-    return {f"{header[: run.start()]}*{header[run.end() :]}": run[0] for run in re.finditer("[0-9]+", header)}
+    runs = re.finditer("[0-9]+", header) if len(header) <= _LONGEST_NAME else ()
+    return {f"{header[: run.start()]}*{header[run.end() :]}": run[0] for run in runs}
 
 
 def numbers_of(name: str, headers: Iterable[str]) -> list[str]:

@@ -49,9 +49,19 @@ def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
 
 
 def _xls_sheets(path: Path) -> dict[str, pd.DataFrame]:
-    quiet = {"logfile": io.StringIO()}
-    sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine_kwargs=quiet)
-    return {name: cells.mask(cells.isna(), FAILED) for name, cells in sheets.items()}
+    import xlrd
+
+    book = xlrd.open_workbook(path, logfile=io.StringIO())
+    values: dict[int, Any] = {
+        xlrd.XL_CELL_ERROR: lambda _: FAILED,
+        xlrd.XL_CELL_BOOLEAN: bool,
+        xlrd.XL_CELL_DATE: lambda days: xlrd.xldate_as_datetime(days, book.datemode),
+        xlrd.XL_CELL_NUMBER: lambda number: int(number) if number.is_integer() else number,
+    }
+    return {
+        sheet.name: _padded([[values.get(cell.ctype, str)(cell.value) for cell in row] for row in sheet])
+        for sheet in book.sheets()
+    }
 
 
 def _xlsx_sheets(path: Path) -> dict[str, pd.DataFrame]:

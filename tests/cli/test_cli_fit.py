@@ -54,12 +54,26 @@ def test_a_dictator_histogram(cli, tmp_path):
 
 
 def test_a_network_is_fitted_and_handed_on(cli, tmp_path):
-    (tmp_path / "ring.txt").write_text("".join(f"{node} {(node + 1) % 20}\n" for node in range(20)))
+    (tmp_path / "ring.txt").write_text("".join(f"{node} {(node + 1) % 20} 2\n" for node in range(20)))
     status, out, _ = cli(
-        "fit dictator lab.csv --amount contribution --endowment 10 --network ring.txt --runs 500 --out fit"
+        "fit dictator lab.csv --amount contribution --endowment 10 --network ring.txt --runs 500 --out fit "
+        "--drop-weights --no-network-header"
     )
     assert status == 0
+    assert out.startswith("Network: 20 nodes, 20 edges.")
     assert "--set network=ring.txt" in out
+    assert out.endswith("--no-network-header --drop-weights\n")
+
+
+def test_a_column_for_each_round(cli, lab, tmp_path):
+    wide = lab.pivot(index=["group", "participant"], columns="round", values="contribution")
+    wide.add_prefix("gave").to_csv(tmp_path / "wide.csv")
+    options = "--endowment 10 --draws 0 --no-compare"
+    outcome = cli(
+        f"fit public-goods wide.csv --group group --participant participant --amount gave* {options}"
+    )
+    assert outcome.status == 0
+    assert outcome == cli(f"{FIT} {options}")
 
 
 @pytest.mark.parametrize(
@@ -68,6 +82,10 @@ def test_a_network_is_fitted_and_handed_on(cli, tmp_path):
         (FIT.replace("--round round", ""), "needs --round"),
         (FIT.replace("lab.csv", "none.csv"), "none.csv does not exist"),
         (FIT.replace("public-goods", "dictator"), "--group does not apply to dictator"),
+        (
+            "fit dictator lab.csv --amount contribution --endowment 10 --no-compare",
+            "--no-compare does not apply",
+        ),
         (f"{FIT} --sample-size 5", "--sample-size does not apply"),
         (f"{FIT} --set agents=5", "comes from the experiment"),
         (f"{FIT} --endowment 5", "lab.csv, row "),

@@ -99,6 +99,7 @@ def test_weights_are_dropped_only_on_request(read, text):
     ("text", "message"),
     [
         ("0,1\n2\n", "row 2: an edge needs two"),
+        ("Ash\nElm\nRed Oak\n", "row 1: an edge needs two"),
         ("0\n1\n", "one column"),
         ("0,1\n1,2\n2,x\n", "row 3: a node is not a whole number"),
         ("x,1\n1,2\n2,3\n", "row 1: a node is not a whole number"),

@@ -74,9 +74,10 @@ def test_uneven_groups_dropouts_and_empty_cells():
     assert data.decisions.share.sum() * 20 == pytest.approx(table.gave.sum())
 
 
-def test_amounts_go_to_the_nearest_level_halves_upward():
-    table = lab(1, 2, 2).assign(gave=[0.3, 0.9, 0.2, 3])
-    assert read(table, endowment=3).moved() == pytest.approx((3, 4.4 / 4, (0.6 + 1.2 + 0 + 3) / 4))
+def test_amounts_go_to_the_nearest_level_and_midway_ones_half_to_each():
+    data = read(lab(1, 2, 2).assign(gave=[0.3, 0.9, 0.2, 3]), endowment=3)
+    assert data.moved() == pytest.approx((3, 4.4 / 4, (0.3 + 0.9 + 0 + 3) / 4, 2))
+    assert "2 midway between levels, counted half for each. 1 moved to the nearest level" in repr(data)
 
 
 def test_labels_may_repeat_across_groups_and_sessions():
@@ -150,7 +151,7 @@ def test_a_bad_cell_is_named(column, value, message):
     [
         ({"amount": "give"}, "no column 'give'; its columns are gave, "),
         ({"endowment": 0}, "endowment must be a positive number"),
-        ({"endowment": "gave"}, "row 0: gave is 0, but must be positive"),
+        ({"round": None}, "name the column of round numbers"),
         ({"where": {"group": 7}}, "no row of the table has group = 7; it holds 1, 2"),
         ({"group": "id"}, "most groups have one person"),
         ({"kept": "no"}, "kept must be True or False"),
@@ -181,8 +182,9 @@ def test_the_grid_is_read_off_the_amounts(amounts, endowment, steps):
 
 
 def test_a_step_moves_amounts_and_says_so():
-    data = donations([0, 1, 3, None], step=2)
-    assert (data.moved, data.rows.empty, data.sample_size) == (pytest.approx((2, 4 / 3, 2)), 1, 3)
+    data = donations([0, 1, 3, 3.5, None], step=2)
+    assert (data.moved, data.rows.empty, data.sample_size) == (pytest.approx((3, 7.5 / 4, 2, 2)), 1, 4)
+    assert (4 * data.frequencies).tolist() == [1.5, 1, 1.5, 0, 0, 0]
     with pytest.raises(InputError, match="step must divide"):
         donations([0], step=3)
 
@@ -220,6 +222,8 @@ def test_fraser_and_nettle_need_their_filter(outside_data):
     data = read(path, **columns, where={"Punishment.Round": "N"})
     means = 20 * data.decisions.groupby("turn").share.mean()
     assert (len(data.people), *means.iloc[[0, -1]].round(2)) == (264, 9.20, 4.22)
+    moved = data.moved()
+    assert (round(moved.mean_before, 2), round(moved.midway / data.rows.used, 2)) == (7.10, 0.23)
 
 
 def test_moblab(outside_data):
@@ -228,8 +232,7 @@ def test_moblab(outside_data):
         "amount": "move",
         "endowment": "Total",
     }
-    with pytest.raises(InputError, match="row 205: Total is 0, but must be positive"):
-        jaxsim.read_donations(**columns)
+    assert jaxsim.read_donations(**columns).rows.nothing_to_give == 892
     data = jaxsim.read_donations(**columns, where={"Role": "first", "Round": 1, "Total": 100})
     assert (data.sample_size, round(data.mean, 4), data.frequencies[0].round(3)) == (13232, 0.2586, 0.261)
 

@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,6 +78,13 @@ def test_floats_come_back_exactly_and_as_floats(tmp_path):
         ("x,y\n0,5,3\n1,5,3\n", "row 2: more cells than the header"),
         ("x,y\n" + "1,2\n" * 300 + "0,5,3\n", "row 302: more cells than the header"),
         ('x,y\n1,2\n3,"4\n5,6\n', "row 3: a quote opens"),
+        ('x,y\n1,ok\n2,"good\n3,fine\n4,5 feet 2"\n5,ok\n', "row 3: a stray quotation mark .* 3 lines"),
+        ('y,x\n",1\n",2\n', "row 2: a stray quotation mark"),
+        ('x;y\n1;a\n;"good\n3;"bad\n', "row 3: a stray quotation mark"),
+        ('x,"y\n1,2\n3,4"\n5,6\n', "row 1: a stray quotation mark"),
+        pytest.param(
+            "x,y\n" + "1,a\n" * 300 + '1,"a\n' + "1,a\n" * 50_000 + '2,"', "row 302: a stray", id="far"
+        ),
         ("x,y\n1,2\n\nten,3\n", "row 4: x is 'ten', which is not a number"),
         ("x\n1.100,5\n", "without thousands separators"),
         ("x\n1/0\n", "row 2: x is '1/0'"),
@@ -94,6 +104,23 @@ def test_refusals_name_the_row_and_the_cause(saved, text, message):
 )
 def test_the_file_can_show_that_three_digits_are_decimals(saved, text):
     assert to_numbers(read_table(saved(text), ["x"]), "x")[0] == 1.25
+
+
+def test_a_text_of_several_lines_is_one_cell(saved):
+    table = read_table(saved('x,y\n1,"Well, then\nfine, ""so"" be it\n\n2 times"\n2,5 feet 2"\n'), ["x"])
+    assert (table.index.tolist(), table.x.tolist()) == ([2, 3], [1, 2])
+
+
+def test_an_error_lists_a_dozen_columns_with_the_nearest_first():
+    table = pd.DataFrame(1, [0], [*(f"q{number}" for number in range(99)), "Contribution"])
+    with pytest.raises(InputError, match=r"columns are Contribution(, q\d+){11} and 88 more$"):
+        read_table(table, ["contrib"])
+
+
+def test_a_header_of_many_thousand_columns(saved):
+    names = [f"public_goods.{number}.player.contribution" for number in range(5000)]
+    path = saved(f"{','.join(names)}\n{','.join('1' * 5000)}\n")
+    assert read_table(path, [names[-1]])[names[-1]].tolist() == [1]
 
 
 def test_missing_values_are_nan(saved):
@@ -136,6 +163,33 @@ def test_a_failed_formula_is_not_an_empty_cell(tmp_path):
     pd.DataFrame({"x": [1, None, "#DIV/0!"], "y": 1}).to_excel(tmp_path / "t.xlsx", index=False)
     with pytest.raises(InputError, match="row 4: x is a formula that failed"):
         to_numbers(read_table(tmp_path / "t.xlsx", ["x"]), "x")
+
+
+@pytest.mark.parametrize(
+    ("stored", "is_pending", "expected"),
+    [
+        ("><f>1-1</f><v/>", False, None),
+        ("><f>1-1</f><v>0</v>", True, None),  # as XlsxWriter leaves it
+        ("><f>1-1</f><v>0</v>", False, [5, 0]),
+        (' t="str"><f>""</f><v></v>', False, [5]),
+    ],
+)
+def test_a_formula_needs_its_calculated_value(tmp_path, stored, is_pending, expected):
+    pd.DataFrame({"x": [5, 77], "y": [1, None]}).to_excel(
+        book := io.BytesIO(), index=False, engine="openpyxl"
+    )
+    with zipfile.ZipFile(book) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
+        for name in old.namelist():
+            text = old.read(name).decode().replace(' t="n"><v>77</v>', stored)
+            new.writestr(name, text if is_pending else text.replace('fullCalcOnLoad="1"', ""))
+    table = read_table(tmp_path / "t.xlsx", ["x"])
+    if expected:
+        assert to_numbers(table, "x").tolist() == expected
+        return
+    assert to_numbers(table, "y")[0] == 1
+    for convert in (to_numbers, to_labels):
+        with pytest.raises(InputError, match="row 3: x is a formula that was never calculated"):
+            convert(table, "x")
 
 
 def test_stata_labels_are_text_only_where_asked(tmp_path):

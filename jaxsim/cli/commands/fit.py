@@ -15,20 +15,29 @@ def _option(metavar: str, meaning: str) -> Any:
 
 def fit(
     model: options.ModelName,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A long table: CSV, TSV, .xlsx or .dta.")],
-    amount: Annotated[str, _option("COLUMN", "The amounts given.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A table: text, or a file of Excel, Stata, SPSS, R or z-Tree."),
+    ],
+    amount: Annotated[
+        str, _option("COLUMN", "The amounts given. With a column for each round, * stands for its number.")
+    ],
     endowment: Annotated[str, _option("NUMBER|COLUMN", "The most that one could give.")],
     group: Annotated[
         list[str] | None, _option("COLUMN", "Public goods: the group. Repeat for several.")
     ] = None,
     participant: Annotated[list[str] | None, _option("COLUMN", "Public goods: the person. Likewise.")] = None,
-    round: Annotated[str | None, _option("COLUMN", "Public goods: the round's number.")] = None,
+    round: Annotated[
+        str | None, _option("COLUMN", "Public goods: the round's number, unless --amount has a *.")
+    ] = None,
     where: Annotated[list[str] | None, _option("COLUMN=VALUE", "Keep only these rows.")] = None,
     kept: Annotated[bool, typer.Option("--kept", help="The amounts are what people kept.")] = False,
     weight: Annotated[str | None, _option("COLUMN", "Dictator: a histogram's counts or shares.")] = None,
     sample_size: Annotated[int | None, _option("N", "Dictator: the decisions behind those shares.")] = None,
     step: Annotated[str | None, _option("NUMBER", "Dictator: the step between possible amounts.")] = None,
-    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
+    sheet: Annotated[
+        str | None, _option("NAME", "A workbook's sheet, R's data frame or z-Tree's table.")
+    ] = None,
     encoding: options.Encoding = "utf-8-sig",
     preset: options.Preset = None,
     settings: options.Settings = None,
@@ -41,7 +50,12 @@ def fit(
     ] = None,
     draws: Annotated[int | None, _option("N", "Bootstrap or posterior draws.")] = None,
     runs: Annotated[int | None, _option("N", "Dictator: runs to simulate (100000).")] = None,
-    compare: Annotated[bool, typer.Option(help="Public goods: also score the presets and rivals.")] = True,
+    compare: Annotated[
+        bool | None,
+        typer.Option(
+            help="Public goods: also score the presets and rivals (the default).", show_default=False
+        ),
+    ] = None,
     seed: options.Seed = 0,
     out: Annotated[Path | None, _option("FOLDER", "Save the tables, the report and a figure.")] = None,
     overwrite: options.Overwrite = False,
@@ -73,11 +87,17 @@ def fit(
         "step": None if step is None else values.value("--step", step),
     }
 
-    foreign = histogram | {"bounds": bounds, "runs": runs} if is_public_goods else panel
+    foreign = (
+        histogram | {"bounds": bounds, "runs": runs}
+        if is_public_goods
+        else panel | {"compare" if compare else "no-compare": compare}
+    )
     if given := [name.replace("_", "-") for name, value in foreign.items() if value is not None]:
         raise InputError(f"--{given[0]} does not apply to {model}")
-    if is_public_goods and (lacking := [name for name, value in panel.items() if value is None]):
-        raise InputError(f"{model} needs --{lacking[0]} COLUMN")
+    needed = ["group", "participant", *["round"] * ("*" not in amount)]
+    if is_public_goods and (lacking := [name for name in needed if panel[name] is None]):
+        instead = ", or a * for the round's number in --amount" * (lacking[0] == "round")
+        raise InputError(f"{model} needs --{lacking[0]} COLUMN{instead}")
     if is_public_goods and (
         taken := [name for name in held if name in public_goods.DESIGN and name != "levels"]
     ):
@@ -100,8 +120,15 @@ def fit(
     data = (jaxsim.read_contributions if is_public_goods else jaxsim.read_donations)(file, **reading)
     free = ranges or (public_goods.FREE if is_public_goods else dictator.FREE)
     fixed = [*options.names(fix), *(name for name in held if name in free)]
+    chosen: dict[str, Any] = {
+        "fixed": fixed or None,
+        "bounds": ranges or None,
+        "draws": draws,
+        "runs": runs,
+        "compare": compare,
+    }
     result = jaxsim.fit(
-        start, data, fixed=fixed, bounds=ranges or None, draws=draws, runs=runs, compare=compare, seed=seed
+        start, data, seed=seed, **{name: value for name, value in chosen.items() if value is not None}
     )
 
     options.print_network(start)
