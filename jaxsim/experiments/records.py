@@ -167,11 +167,6 @@ def most_common(values: np.ndarray) -> float:
     return float(pd.Series(values).mode().max())
 
 
-def nearest_level(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The index of the nearest of these rising shares, halves upward."""
-    return np.searchsorted((levels[1:] + levels[:-1]) / 2, shares + ROUNDING, side="right")
-
-
 def nearest_levels(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """int[2, shares]: the index of the nearest of these rising levels twice, or both neighbours if midway."""
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, [shares - ROUNDING, shares + ROUNDING])

@@ -24,7 +24,7 @@ def find_header(cells: pd.DataFrame, header: bool | None) -> tuple[int, list[str
     start = next((place for place, title in enumerate(is_title) if not title), len(rows))
     if sum(len(row) == 1 and not COMMENT.match(row[0]) for row in filled[:start]) > len(cells) - start:
         return 0, []  # so many single cells are no title
-    if header is False or start == len(rows):
+    if start == len(rows):
         return start, []
 
     def are_apart(end: int) -> bool:
@@ -34,7 +34,7 @@ def find_header(cells: pd.DataFrame, header: bool | None) -> tuple[int, list[str
         return not _holds(later[(later != cells.iloc[end - 1, :2]).any(axis="columns")], words)
 
     places = range(start, min(start + _MOST_TITLE_ROWS, len(rows)))
-    for place in places:
+    for place in places if header is not False else ():
         if _is_usual_header(rows[place], cells.iloc[place + 1 :]) and are_apart(place + 1):
             return place + 1, rows[place]
     # Over numbered nodes, any words are a title or a header. Half a number is a mistyped edge, and must stay.
@@ -47,8 +47,10 @@ def find_header(cells: pd.DataFrame, header: bool | None) -> tuple[int, list[str
     return start, []
 
 
-def judge_first_row(cells: pd.DataFrame, header: bool | None) -> tuple[bool, int | None]:
-    """Whether the first row of a list without a sure header is no edge, and the nodes that it counts."""
+def judge_first_row(cells: pd.DataFrame, header: bool | None, above: list[str]) -> tuple[bool, int | None]:
+    """Whether the first row under `find_header`'s is no edge either, and the nodes that it counts."""
+    if header is False or _is_usual_header(above, cells):
+        return False, None
     first, below = list(cells.iloc[0].dropna()), cells.iloc[1:, :2]
     if len(below) > 1 and all(map(str.isdecimal, first)):
         counts = [int(cell) for cell in first]
@@ -61,8 +63,8 @@ def judge_first_row(cells: pd.DataFrame, header: bool | None) -> tuple[bool, int
             if header or len(first) != cells.iloc[1].count():
                 return True, counts[0]
             raise row_error(cells, 0, f"{' '.join(first)} may be the numbers of nodes and edges; {_SETTLE}")
-    if header:
-        return True, None
+    if header or above:
+        return not above, None
     # Two names that no other row has are a header, or a pair on its own. pandas heads its columns 0 and 1.
     is_numbered = all(is_numeral(cell) for row in first_rows(below) for cell in row if cell)
     is_unlike = not is_numbered or not any(map(is_numeral, first[:2]))
@@ -82,6 +84,8 @@ def _named_ends(row: list[str]) -> list[int]:
 
 
 def _is_usual_header(row: list[str], below: pd.DataFrame) -> bool:
+    if row[:3] == ["", "0", "1"]:  # as pandas saves an array
+        return True
     if not (found := _NUMBERED_ENDS.fullmatch(",".join([plain(cell) for cell in row if cell][:2]))):
         return bool(_named_ends(row))
     # V1,V2 is an edge if other nodes are called V3 and so on.

@@ -45,10 +45,8 @@ def read_edges(
     if names:  # files that were joined repeat their header
         cells = cells.mask((cells.fillna("") == names).all(axis="columns"), axis="index")
     cells = without_blank_rows(cells.iloc[start:], str(path))
-    nodes = None
-    if not names and header is not False:
-        is_no_edge, nodes = judge_first_row(cells, header)
-        cells = without_blank_rows(cells.iloc[int(is_no_edge) :], str(path))
+    is_no_edge, nodes = judge_first_row(cells, header, names)
+    cells = without_blank_rows(cells.iloc[int(is_no_edge) :], str(path))
     ends = end_columns(names)
     _check_weights(cells, cells.drop(columns=cells.columns[ends]), names, drop_weights)
     return Edges(_nodes(cells.iloc[:, ends]), nodes)

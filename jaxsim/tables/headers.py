@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -33,7 +33,7 @@ class Wanted(NamedTuple):
             headers = [spelling for header in set(headers) for spelling in (header, *starred(header))]
         return {names[spelling] for spelling in map(plain, set(headers)) if spelling in names}
 
-    def expanded(self, headers: Sequence[str]) -> Self:
+    def expanded(self, headers: Sequence[str]) -> "Wanted":
         """With a name for each column that a `*` stands for, unless a header really has that `*`."""
         spellings = set(map(plain, headers))
 
@@ -41,7 +41,7 @@ class Wanted(NamedTuple):
             numbers = numbers_of(name, headers) if "*" in name and plain(name) not in spellings else []
             return [name.replace("*", number) for number in numbers] or [name]
 
-        return self._make([each for name in names for each in expand(name)] for names in self)
+        return Wanted(*([each for name in names for each in expand(name)] for names in self))
 
 
 class Header(NamedTuple):

@@ -20,7 +20,8 @@ def is_workbook(path: Path) -> bool:
     if path.suffix.lower() == ".xls":  # z-Tree gives this ending to text
         import xlrd
 
-        return xlrd.inspect_format(path) is not None
+        with damage_refused(path):
+            return xlrd.inspect_format(path) is not None
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 

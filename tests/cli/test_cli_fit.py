@@ -86,6 +86,7 @@ def test_a_column_for_each_round(cli, lab, tmp_path):
             "fit dictator lab.csv --amount contribution --endowment 10 --no-compare",
             "--no-compare does not apply",
         ),
+        (f"{FIT} --bounds tremble=0:1", "bounds are for a subclass's own fields"),
         (f"{FIT} --sample-size 5", "--sample-size does not apply"),
         (f"{FIT} --set agents=5", "comes from the experiment"),
         (f"{FIT} --endowment 5", "lab.csv, row "),

@@ -42,6 +42,7 @@ def read(tmp_path):
         "Friends, May\nfrom,to\na,b\nb,c\n",
         '"","V1","V2"\n"1","a","b"\n"2","b","c"\n',
         '"V1" "V2"\n"1" "a" "b"\n"2" "b" "c"\n',
+        ",0,1\n0,5,6\n1,6,7\n",
         ",source,target\n0,5,6\n1,6,7\n",
     ],
 )
@@ -68,13 +69,14 @@ def test_rings_from_the_field(name, options):
     [
         ((FIELD / "edges_name_header.csv").read_text(), (6, 6), (8, 7)),
         ((FIELD / "edges_counts_line.txt").read_text(), (6, 5), (6, 6)),
+        ("nodes edges\n6 3\n1 2\n2 3\n4 5\n", (6, 3), (6, 4)),
         ("8 2\n1 2\n2 3\n", (8, 2), (4, 3)),
         ("0,1\na,b\nb,c\n", (3, 2), (5, 3)),
         ("V1,V2\nV3,V4\n", (2, 1), (4, 2)),
     ],
 )
 def test_a_doubtful_first_row_needs_the_option(read, text, as_header, as_edge):
-    with pytest.raises(InputError, match="row 1: .* may be .*--network-header .*--no-network-header"):
+    with pytest.raises(InputError, match="row [12]: .* may be .*--network-header .*--no-network-header"):
         read(text)
     networks = [read(text, header=header) for header in (True, False)]
     assert [(network.agents, network.offsets[-1] // 2) for network in networks] == [as_header, as_edge]

@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from labs import FIELD
 
 from jaxsim import InputError
 from jaxsim.tables import read_table, to_labels, to_numbers, write_table
@@ -144,6 +145,13 @@ def test_another_encoding_must_be_named(saved):
 def test_a_damaged_file_is_refused(saved, name):
     with pytest.raises(InputError, match="cannot read"):
         read_table(saved("x,y\n1,2\n", name), ["x"])
+
+
+def test_a_cut_workbook_is_refused(tmp_path):
+    for content in ((FIELD / "lab.xls").read_bytes()[:900], b"PK\x03\x04 and no more"):
+        (tmp_path / "t.xls").write_bytes(content)
+        with pytest.raises(InputError, match="cannot read"):
+            read_table(tmp_path / "t.xls", ["x"])
 
 
 def test_workbooks(tmp_path):

@@ -46,7 +46,11 @@ def fit(
     drop_weights: options.DropWeights = False,
     fix: Annotated[list[str] | None, _option("FIELD", "Hold a field at its default or preset value.")] = None,
     bounds: Annotated[
-        list[str] | None, _option("FIELD=LOW:HIGH", "Dictator: free these fields instead.")
+        list[str] | None,
+        _option(
+            "FIELD=LOW:HIGH",
+            "Fields to free. Dictator: in place of the usual. Public goods: a subclass's own.",
+        ),
     ] = None,
     draws: Annotated[int | None, _option("N", "Bootstrap or posterior draws.")] = None,
     runs: Annotated[int | None, _option("N", "Dictator: runs to simulate (100000).")] = None,
@@ -88,7 +92,7 @@ def fit(
     }
 
     foreign = (
-        histogram | {"bounds": bounds, "runs": runs}
+        histogram | {"runs": runs}
         if is_public_goods
         else panel | {"compare" if compare else "no-compare": compare}
     )
@@ -118,7 +122,7 @@ def fit(
     }
     reading |= panel if is_public_goods else histogram
     data = (jaxsim.read_contributions if is_public_goods else jaxsim.read_donations)(file, **reading)
-    free = ranges or (public_goods.FREE if is_public_goods else dictator.FREE)
+    free = public_goods.FREE if is_public_goods else ranges or dictator.FREE
     fixed = [*options.names(fix), *(name for name in held if name in free)]
     chosen: dict[str, Any] = {
         "fixed": fixed or None,
