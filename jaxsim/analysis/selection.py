@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from jaxsim.errors import InputError, unknown
@@ -81,9 +82,23 @@ def varied(runs: xr.Dataset) -> tuple[dict[str, int], bool]:
         if values.dims == (dim,) and name not in ("point", *MARKS)
     }
     axes = {name: size for name, values in labels.items() if (size := len(np.unique(values))) > 1}
-    is_grid = math.prod(axes.values()) == math.prod(runs.sizes[dim] for dim in design)
     if "point" in design and runs.sizes["point"] > 1:
-        columns = [labels[name].to_numpy().tolist() for name in axes if labels[name].dims == ("point",)]
-        is_grid &= len(set(zip(*columns, strict=True))) == runs.sizes["point"]
-        axes |= {} if columns else {"point": runs.sizes["point"]}
-    return axes, is_grid
+        columns = {name: labels[name].to_numpy() for name in axes if labels[name].dims == ("point",)}
+        if not (spanning := _spanning(columns, runs.sizes["point"])):
+            return axes | ({} if columns else {"point": runs.sizes["point"]}), False
+        axes = {name: size for name, size in axes.items() if name in spanning or name not in columns}
+    return axes, math.prod(axes.values()) == math.prod(runs.sizes[dim] for dim in design)
+
+
+def _spanning(columns: Mapping[str, np.ndarray], points: int) -> list[str]:
+    """The columns whose grid a table's points fill, if any. Others may follow from them, as a preset's do."""
+    kept: list[str] = []
+    table, distinct = pd.DataFrame(columns), 1
+    for name in sorted(
+        columns, key=lambda name: (-table[name].nunique(), columns[name].dtype.kind in "biuf")
+    ):
+        if (more := len(table[[*kept, name]].drop_duplicates())) > distinct:
+            kept, distinct = [*kept, name], more
+    # Any one column of a sample tells its points apart, but that makes no grid.
+    is_grid = distinct == points == math.prod(table[kept].nunique()) and len(kept) >= min(2, len(columns))
+    return kept if is_grid else []

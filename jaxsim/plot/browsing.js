@@ -26,6 +26,7 @@ const axesOf = (dims) => sweep.axes.filter((axis) => dims.includes(axis.dim));
 const offset = (dims, place) => dims.reduce((sum, dim) => sum * axes.get(dim).labels.length + place.get(dim), 0);
 const named = (dims, place) => axesOf(dims).map((axis) => `${axis.name} = ${axis.labels[place.get(axis.dim)]}`).join(", ");
 const isColumn = (axis) => axis.name !== axis.dim; // of a table whose points fill no grid
+const rank = (axis) => (axis.name === "point" ? 2 : +!sweep.design.includes(axis.dim)); // fields are offered first
 
 function along(shown, statistic, dim, place) {
   const moving = new Map(place), dims = dimsOf(shown);
@@ -80,20 +81,24 @@ function map() {
   const [across, up] = [x, y].map((axis) => places.map((place) => axis.places[place.get(axis.dim)]));
   const means = places.map((place) => result.mean[offset(dimsOf(result), place)]);
   const color = means.map((mean) => (Number.isNaN(mean) ? sweep.colours.none : mean));
+  const hidden = places.length - new Set(across.map((value, index) => `${value} ${up[index]}`)).size;
+  if (hidden) byId("note").textContent = `${hidden} points lie behind others. To see each, put point on an axis.`;
   const marker = { size: 10, color, cmin: low, cmax: high, ...colours };
   return [{ x: across, y: up, mode: "markers", marker }, scale(y), (point) => places[point.pointNumber]];
 }
 
 async function drawMap() {
   if (!x) return drawDetails((clicked = here)); // a single point with single numbers
+  byId("note").textContent = "";
   const [trace, yaxis, placeOf] = map(), isHeatmap = trace.type === "heatmap", tip = byId("reading");
   const layout = { xaxis: scale(x, isHeatmap), yaxis, margin: MARGIN, plot_bgcolor: isHeatmap ? sweep.colours.none : "#fff" };
+  layout.uirevision = JSON.stringify([result.name, x.name, y?.name]); // a zoom outlasts the sliders
   const figure = await Plotly.react("map", [{ ...trace, hoverinfo: "none" }], layout, CONFIG);
   for (const event of ["plotly_hover", "plotly_unhover", "plotly_click"]) figure.removeAllListeners(event);
   figure.on("plotly_hover", ({ points, event }) => {
     const place = placeOf(points[0]);
     Object.assign(tip, { hidden: false, textContent: `${named([x.dim, y?.dim], place)}\n${reading(place)}` });
-    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - 350)}px`;
+    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - 410)}px`;
     tip.style.top = `${event.clientY + 14}px`;
   });
   figure.on("plotly_unhover", () => (tip.hidden = true));
@@ -124,6 +129,7 @@ function drawDetails(place) {
     for (const dim of shown.inner) {
       const others = named(shown.inner.filter((other) => other !== dim), place);
       const trace = { ...withErrors(shown, axes.get(dim), place), type: dim === "round" ? "scatter" : "bar" };
+      if (dim === "bin") trace.offset = 0; // a bin is named by its left edge
       panel(`${shown.name} by ${dim}${others && `, at ${others}`}`, trace, scale(axes.get(dim)), shown.name);
     }
   }
@@ -140,7 +146,7 @@ function choose(change) {
   const before = { x, y };
   ({ result, x, y } = { result, x, y, ...change });
   if (x && x === y) ({ x, y } = { x: before.y ?? undefined, y: before.x, ...change }); // the axes trade places
-  const choices = axesOf(dimsOf(result)).sort((a, b) => (a.name === "point") - (b.name === "point"));
+  const choices = axesOf(dimsOf(result)).sort((a, b) => rank(a) - rank(b));
   if (!choices.includes(x)) x = choices.find((axis) => axis !== y) ?? choices[0];
   if (y !== null && (!choices.includes(y) || y === x)) y = choices.find((axis) => axis !== x);
   offer("result", sweep.results, result);

@@ -89,16 +89,12 @@ def _contents(runs: xr.Dataset, wanted: list[str]) -> dict[str, Any]:
     if not is_grid:  # the columns of a table that fills no grid
         for name in (name for name in fields if name not in axes):
             axes[name] = _axis(runs[name].sortby(runs[name].dims[0]))
-    marks = {
-        mark: _packed(arranged(_over_points(runs, mark), design), "u1")
-        for mark in MARKS
-        if mark in runs.coords
-    }
+    marks = {mark: _marks(runs, mark, design) for mark in MARKS if mark in runs.coords}
     return {
         "design": design,
         "axes": list(axes.values()),
         "results": results,
-        "about": _about(runs, inner),
+        "about": _about(runs, inner, axes),
         "colours": {"line": style.BLUE, "none": style.NO_VALUE},
         **marks,
     }
@@ -184,13 +180,9 @@ def _histograms(values: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
     return ends, np.bincount(point * _BINS + step, minlength=len(runs) * _BINS)
 
 
-def _over_points(runs: xr.Dataset, mark: str) -> xr.DataArray:
-    plain = runs.drop_vars(MARKS, errors="ignore")
-    points = xr.DataArray(np.ones([runs.sizes[dim] for dim in design_dims(runs)]), dims=design_dims(runs))
-    labels = {
-        name: values.variable for name, values in plain.coords.items() if {*values.dims} <= {*points.dims}
-    }
-    return (points * runs[mark].variable).assign_coords(labels).rename(mark)
+def _marks(runs: xr.Dataset, mark: str, design: list[str]) -> dict[str, str]:
+    points = xr.broadcast(runs[mark], *(runs[dim] for dim in design_dims(runs)))[0]
+    return _packed(arranged(points.drop_vars(MARKS, errors="ignore"), design), "u1")
 
 
 def _packed(values: Any, kind: str) -> dict[str, str]:
@@ -200,16 +192,17 @@ def _packed(values: Any, kind: str) -> dict[str, str]:
     }
 
 
-def _about(runs: xr.Dataset, shown: Mapping[str, Any]) -> str:
+def _about(runs: xr.Dataset, shown: Mapping[str, Any], axes: Mapping[str, Any]) -> str:
     made = [f"{name}: {runs.attrs[name]}" for name in ("model", "seed") if name in runs.attrs]
-    fixed = [
-        f"{name} = {short_forms(distinct)[0]}"
-        for name, labels in runs.coords.items()
-        if name not in MARKS and len(distinct := np.unique(labels)) == 1
-    ]
+    others = {str(name): np.unique(runs[name]) for name in runs.coords if name not in (*MARKS, "replication")}
+    fixed = [f"{name} = {short_forms(values)[0]}" for name, values in others.items() if len(values) == 1]
     notes = ["; ".join([*made, *fixed]), "Each value is a mean ± its standard error across replications"]
+    if varying := [
+        name for name, values in others.items() if len(values) > 1 and name not in (*axes, *runs.dims)
+    ]:
+        notes.append(f"Also varying: {', '.join(varying)}")
     if runs.attrs.get("shared_draws"):
         notes.append("The points share their draws, so their errors do not give the error of a difference")
-    if others := [str(name) for name in runs if name not in shown]:
-        notes.append(f"Not shown: {', '.join(others)}")
+    if left_out := [str(name) for name in runs if name not in shown]:
+        notes.append(f"Not shown: {', '.join(left_out)}")
     return ". ".join(filter(None, notes)) + "."

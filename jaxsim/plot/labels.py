@@ -102,10 +102,9 @@ def tick_cells(axis: Axis, values: np.ndarray, room: int = 40) -> None:
     """Label the positions 0, 1, … with values, or as many of them as fit in `room` characters."""
     shown = texts(values)
     each = max(map(len, shown)) + 2 if axis.axis_name == "x" else 3  # type: ignore[attr-defined]
-    if is_text(values):  # a name cannot be guessed from its neighbours, so all are kept if they can be
-        if each > 3 and each * len(shown) > room:
-            axis.set_tick_params(labelrotation=90)
-        each = 2
+    turn: dict[str, Any] = {}
+    if is_text(values) and each > 3 and each * len(shown) > room:  # no name follows from its neighbours
+        turn, each = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}, 3
     step = math.ceil(len(shown) / max(1, room // each))
     start = (len(shown) - 1) % step  # the last value, often a special one, is always named
-    axis.set_ticks(range(start, len(shown), step), shown[start::step])
+    axis.set_ticks(range(start, len(shown), step), shown[start::step], **turn)

@@ -48,18 +48,25 @@ def line(
     ax = style.panel(ax)
     places = _place(ax, x, values[x].to_numpy())
     names = texts(values[by].to_numpy()) if by else [""]
-    lines: list[Any] = []
-    for mean, margin, colour, marker in zip(means, margins, style.PALETTE, _MARKERS, strict=False):
-        known = np.isfinite(mean)
-        alone = known & ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]  # no line or band reaches these
-        if is_text(values[x]):  # nothing lies between two names
-            alone, places = known, places + 0.06 * (1 if lines else (1 - len(names)) / 2)
+    is_named = is_text(values[x])  # nothing lies between two names, so their means stand side by side
+    shifts = 0.06 * is_named * (np.arange(len(names)) - (len(names) - 1) / 2)
+    lines = []
+    for mean, margin, shift, colour, marker in zip(
+        means, margins, shifts, style.PALETTE, _MARKERS, strict=False
+    ):
+        known, at = np.isfinite(mean), places + shift
+        alone = known & (
+            is_named | ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]
+        )  # reached by no band
         marked = known if len(places) <= _MOST_MARKED else alone
-        markers: Any = {"marker": marker, "markersize": 4, "markevery": marked.tolist()}
-        stroke = "none" if is_text(values[x]) else "-"
-        lines += ax.plot(places, mean, color=colour, linestyle=stroke, **(markers if marked.any() else {}))
-        ax.fill_between(places, mean - margin, mean + margin, ~alone, color=colour, alpha=0.25, linewidth=0)
-        ax.vlines(places[alone], (mean - margin)[alone], (mean + margin)[alone], color=colour)
+        markers: Any = (
+            {"marker": marker, "markersize": 4, "markevery": marked.tolist()} if marked.any() else {}
+        )
+        lines += ax.plot(at, mean, color=colour, linestyle="none" if is_named else "-", **markers)
+        ax.fill_between(at, mean - margin, mean + margin, ~alone, color=colour, alpha=0.25, linewidth=0)
+        ax.vlines(at[alone], (mean - margin)[alone], (mean + margin)[alone], color=colour)
+    if "valid" in runs.coords and (empty := np.isnan(means).all(0)).any():
+        ax.vlines(places[empty], 0, 1, style.NO_VALUE, linewidth=4, transform=ax.get_xaxis_transform())
     if baseline:
         ax.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)
     if by:

@@ -150,8 +150,10 @@ def test_a_click_shows_the_course_over_the_rounds(visit, reduce):
 
 
 def test_tables_of_points_and_a_single_point(visit):
-    grid = table({"z": [0, 1]}, x=[1, 0, 1, 0], y=[0, 0, 1, 1])
-    assert_reads(visit(grid).point_at(1, 0), grid.score[0, 0])
+    grid = table({"z": [0, 1]}, x=[1, 0, 1, 0], y=[0, 0, 1, 1], follows=[5, 5, 6, 6])
+    page = visit(skipping(grid, lambda runs: runs.x + runs.y + runs.z != 0))
+    assert_reads(page.point_at(1, 0), grid.score[0, 0])
+    assert "skipped" in page.point_at(0, 0) and "Also varying: follows" in page.page.text_content("#about")
 
     scattered = table({"z": [0, 1]}, x=[0.1, 0.9, 0.5], y=[3, 1, 2]).isel(point=[2, 0, 1])
     page = visit(summarised(scattered).assign_coords(precise=(scattered.x > 0.2) | (scattered.z == 0)))
@@ -161,6 +163,9 @@ def test_tables_of_points_and_a_single_point(visit):
     assert text.startswith("point = 0, x = 0.1, y = 3")
     assert_reads(text, scattered.score.sel(point=0, z=1))
     assert "short of the precision" in text and "short" not in page.point_at(0.9, 1)
+
+    assert not page.page.text_content("#note")
+    assert "2 points lie behind" in visit(table(x=[0, 0, 0, 1], y=[0, 0, 0, 1])).page.text_content("#note")
 
     page = visit(own())
     assert_reads(page.page.text_content("#clicked"), own().score)

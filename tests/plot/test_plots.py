@@ -112,6 +112,8 @@ def test_skipped_points_are_grey_and_counted(phases, reduce):
     assert colour_at(ax, 1.3, 1.3) == "#cccccc" != colour_at(ax, 0.3, 1.3)
     title = ax.get_title().replace("\n", " ")
     assert "1 skipped point; mean of 20 runs" in title and "NaN" not in title and "valid" not in title
+    ax = plot.line(runs.isel(round=-1, cooperators=1), "mean_contribution", "free_riders")
+    assert colour_at(ax, 0.6, np.mean(ax.get_ylim())) == "#cccccc"
     panels = plot.contribution_panels(runs, "free_riders", "cooperators").axes
     assert colour_at(panels[1], 3, 1) == "#cccccc" != colour_at(panels[0], 3, 1)
 
@@ -207,6 +209,12 @@ def test_a_table_crossed_with_axes():
     np.testing.assert_allclose([line.get_ydata() for line in lines], means[[0, 2, 3]])
     scattered = table({"z": [0, 1]}, x=np.arange(9) / 9, y=np.arange(9) % 4)
     assert len(plot.suitable(scattered)["score_by_x"]().lines[0].get_xydata()) == 18
+
+
+def test_columns_that_follow_from_a_grid_are_named_beside_it():
+    runs = table(weight=[1, 1, 2, 2], preset=["C", "C", "D", "D"], x=[0, 1, 0, 1])
+    ax = plot.suitable(runs)["score_heatmap"]()
+    assert {ax.get_xlabel(), ax.get_ylabel()} == {"Preset", "X"} and "also varying: weight" in ax.get_title()
 
 
 def test_pooled_clusters_are_mapped(phases):
