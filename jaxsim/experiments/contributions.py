@@ -40,7 +40,7 @@ class Contributions:
 
     def moved(self, levels: Sequence[float] = PublicGoods.levels) -> Moved:
         """How many amounts lie between a model's levels, and what moving them does to the mean."""
-        return moved(self.decisions.share.to_numpy(), level_shares(levels), self.endowment)
+        return moved(self.decisions.share.to_numpy(), relative_levels(levels), self.endowment)
 
     def describe(self, levels: Sequence[float] = PublicGoods.levels) -> str:
         low, high = self.group_sizes.min(), self.group_sizes.max()
@@ -55,7 +55,7 @@ class Contributions:
         return self.describe()
 
 
-def level_shares(levels: Sequence[float]) -> np.ndarray:
+def relative_levels(levels: Sequence[float]) -> np.ndarray:
     if levels[0] < 0:
         raise InputError(f"levels must not be negative to be compared with an experiment; got {levels[0]}")
     return np.asarray(levels) / levels[-1]

@@ -67,11 +67,10 @@ def fit(
     if isinstance(model, PublicGoods):
         if runs is not None:
             raise InputError("runs is for the dictator model; a public goods fit simulates no runs")
-        return fit_public_goods(
-            model, data, fixed, bounds or {}, draws, compare in (None, True), seed, progress
-        )
+        compare = True if compare is None else compare
+        return fit_public_goods(model, data, fixed, bounds or {}, draws, compare, seed, progress)
     if isinstance(model, Dictator):
-        if compare not in (None, True):
+        if compare is not None:
             raise InputError("compare is for the public goods model; a dictator fit has no rivals")
         return fit_dictator(model, data, fixed, bounds, draws, runs, seed, progress)
     raise InputError(f"fit needs a model such as jaxsim.PublicGoods() or jaxsim.Dictator(); got {model!r}")

@@ -43,7 +43,6 @@ def checked_bounds(model: Model, bounds: Bounds, fixed: Collection[str]) -> dict
 
 def require_one_model(model: Model) -> None:
     for name, parameter in model.parameters().items():
-        if np.ndim(getattr(model, name) if parameter.kind in ("number", "weights") else 0) > (
-            parameter.kind == "weights"
-        ):
+        dimensions = {"number": 0, "weights": 1}.get(parameter.kind)
+        if dimensions is not None and np.ndim(getattr(model, name)) > dimensions:
             raise InputError(f"{name} holds several values; give one model at a time, or use jax.vmap")

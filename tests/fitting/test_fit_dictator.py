@@ -98,6 +98,7 @@ def test_held_fields_and_tight_bounds(fitted):
         ({"bounds": {}}, "no field is left"),
         ({"bounds": [0, 1]}, "must be a dict"),
         ({"compare": False}, "compare is for the public goods model"),
+        ({"compare": True}, "compare is for the public goods model"),
         ({"runs": 1000, "draws": 500}, "draws must be a whole number from 40 to 100"),
     ],
 )

@@ -11,7 +11,7 @@ import pandas as pd
 from jaxsim.checks import whole_number
 from jaxsim.errors import InputError
 from jaxsim.experiments import Contributions
-from jaxsim.experiments.contributions import level_shares
+from jaxsim.experiments.contributions import relative_levels
 from jaxsim.fitting.fields import Bounds, checked_bounds, free_fields
 from jaxsim.fitting.public_goods import report, rivals
 from jaxsim.fitting.public_goods.coordinates import FREE, Box, model_at
@@ -46,7 +46,7 @@ def fit_public_goods(
     own, free = checked_bounds(model, bounds, fixed), free_fields([*FREE, *bounds], fixed)
     draws = _DRAWS if draws is None else draws and whole_number("draws", draws, _LEAST_DRAWS, MOST_DRAWS)
     draws *= bool(free)
-    levels = tuple(float(f"{level:.12g}") for level in level_shares(model.levels) * data.endowment)
+    levels = tuple(float(f"{level:.12g}") for level in relative_levels(model.levels) * data.endowment)
     model = dataclasses.replace(
         model, agents=data.group_size, rounds=data.rounds, levels=levels, random_types=True
     )

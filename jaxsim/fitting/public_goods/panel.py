@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jaxsim.experiments.contributions import Contributions, level_shares
-from jaxsim.experiments.records import ROUNDING
+from jaxsim.experiments.contributions import Contributions, relative_levels
+from jaxsim.experiments.records import nearest_levels
 
 MISSING = -1
 
@@ -20,9 +20,8 @@ class Panel(NamedTuple):
 
     @classmethod
     def of(cls, data: Contributions, levels: Sequence[float]) -> Self:
-        decisions, shares = data.decisions, level_shares(levels)
-        nudged = decisions.share.to_numpy() + np.array([[-ROUNDING], [ROUNDING]])
-        neighbours = np.searchsorted((shares[1:] + shares[:-1]) / 2, nudged)
+        decisions = data.decisions
+        neighbours = nearest_levels(decisions.share.to_numpy(), relative_levels(levels))
         neighbours = neighbours if np.diff(neighbours, axis=0).any() else neighbours[:1]
         choices = np.full((len(neighbours), data.rounds, len(data.people)), MISSING, np.int32)
         choices[:, decisions.turn, decisions.person] = neighbours
