@@ -33,6 +33,7 @@ _HOMES = {
     "run_key": "engine",
     "save": "sweeps.files",
     "simulate_contributions": "experiments.simulated",
+    "summarise": "sweeps.summaries",
     "sweep": "sweeps.api",
 }
 __all__ = list(_HOMES)
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from jaxsim.sweeps.samples import latin_hypercube as latin_hypercube
     from jaxsim.sweeps.samples import sobol as sobol
     from jaxsim.sweeps.store.marks import status as status
+    from jaxsim.sweeps.summaries import summarise as summarise
 
 
 def __getattr__(name: str) -> Any:

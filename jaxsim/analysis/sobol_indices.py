@@ -5,6 +5,7 @@ replications. Their noise is independent, so it drops out. `scipy.stats.sobol_in
 itself, and so would credit noise to every input's total index.
 """
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,14 +15,16 @@ from scipy import stats
 
 from jaxsim.checks import whole_number
 from jaxsim.errors import InputError, unknown
+from jaxsim.memory import require_memory
 from jaxsim.models.base import Model
-from jaxsim.sweeps.api import sweep
+from jaxsim.sweeps.api import all_runs, machines_at
 from jaxsim.sweeps.plan import Plan
 from jaxsim.sweeps.progress import progress_bar
 from jaxsim.sweeps.samples import MAX_SAMPLES, Bounds, corners, scaled, unit_sobol
 
 BATCHES = 16  # independent in their points and their draws; the intervals come from their spread
 CONFIDENCE = 0.95
+_RUNS_AT_ONCE = 2**21  # batches are run together up to here, which fills a card
 
 
 def sensitivity(
@@ -40,8 +43,8 @@ def sensitivity(
 
     Args:
         model: gives the value of every other field.
-        bounds: (low, high) for each input.
-        output: the name of a result.
+        bounds: (low, high) for each input, or a `range` for one of whole numbers.
+        output: the name of a result, default or not. No other is computed.
         at: a label for each further dimension of that result, such as `{"round": 14}`.
         samples: base points, a power of 2. The cost is samples × (inputs + 2) × replications runs.
         replications: runs at each point, at least 2.
@@ -58,37 +61,50 @@ def sensitivity(
     _check_inputs_and_output(model, bounds, output, at, seed)
 
     inputs, size = len(bounds), samples // BATCHES
-    runs = samples * (inputs + 2) * replications
+    runs, family = samples * (inputs + 2) * replications, size * (inputs + 2)
+    seeds = np.random.SeedSequence(seed).generate_state(BATCHES).tolist()
+    together = max(1, _RUNS_AT_ONCE // (family * replications))
     batches = []
-    with progress_bar(runs, progress) as advance:
-        for batch_seed in np.random.SeedSequence(seed).generate_state(BATCHES).tolist():
-            a, b = np.hsplit(unit_sobol(2 * inputs, size, batch_seed), 2)
-            mixed = np.where(np.eye(inputs, dtype=bool)[:, None], b, a)  # a, with one input from b
-            points = scaled(np.vstack([a, b, *mixed]), bounds)
-            options = {"seed": batch_seed, "record": [output], "scheduler": scheduler, "progress": False}
-            batch = sweep(model, points, replications=replications, shared_draws=True, **options)
-            values = batch[output].sel(at).to_numpy()
+    with machines_at(scheduler) as machines, progress_bar(runs, progress) as advance:
+        for first in range(0, BATCHES, together):
+            unit_points = np.vstack([_batch(inputs, size, own) for own in seeds[first : first + together]])
+            plan = Plan.checked(
+                model, scaled(unit_points, bounds), replications, seed, (), True, only=[output]
+            )
+            # A batch's points share their draws, and no others do.
+            plan = dataclasses.replace(plan, family=family, first_point=first * family)
+            require_memory(
+                plan.runs * plan.bytes_per_run, f"{output} of {plan.runs:,} runs", "use fewer samples"
+            )
+            values = all_runs(plan, machines, advance)[output].sel(at).to_numpy()
             if not np.isfinite(values).all():
                 raise InputError(f"{output} is not finite everywhere within the bounds, so it has no indices")
-            batches.append(values.astype(float).reshape(inputs + 2, size, replications))
-            advance(runs // BATCHES)
+            batches.append(values.astype(float).reshape(-1, inputs + 2, size, replications))
 
     label = ", ".join([output, *(f"{name} {value}" for name, value in at.items())])
-    variables, noise_share = _estimates(np.array(batches), label)
+    variables, noise_share = _estimates(np.concatenate(batches), label)
     attributes = {"output": label, "noise_share": noise_share, "runs": runs, "seed": seed}
     return xr.Dataset(
         {name: ("input", v) for name, v in variables.items()}, {"input": list(bounds)}, attributes
     )
 
 
+def _batch(inputs: int, size: int, seed: int) -> np.ndarray:
+    """Points in the unit cube: a, b, and then a with each input in turn from b."""
+    a, b = np.hsplit(unit_sobol(2 * inputs, size, seed), 2)
+    return np.vstack([a, b, *np.where(np.eye(inputs, dtype=bool)[:, None], b, a)])
+
+
 def _check_inputs_and_output(
     model: Model, bounds: Bounds, output: str, at: dict[str, Any], seed: int
 ) -> None:
     table = corners(bounds)
-    for name in bounds:
-        if name in getattr(model, "parameters", dict)() and model.parameters()[name].static:
-            raise InputError(f"{name} does not vary continuously, so it cannot be an input; set it instead")
-    plan = Plan.checked(model, table, 1, seed, [output], True)
+    for name, parameter in getattr(model, "parameters", dict)().items():
+        if name in bounds and parameter.kind in ("count", "flag") and not isinstance(bounds[name], range):
+            raise InputError(
+                f"{name} does not vary continuously; set it, or in Python give a range as its bounds"
+            )
+    plan = Plan.checked(model, table, seed=seed, only=[output])
     dims, labels = plan.variables[output].dims, plan.labels({})
     for name in at:
         if name not in dims:

@@ -51,6 +51,16 @@ def bounds(name: str, text: str) -> tuple[float, float]:
     return value(name, low), value(name, high)
 
 
+def whole_range(name: str, text: str) -> range:
+    """LOW:HIGH or LOW:HIGH:STEP, with both ends included."""
+    numbers = [value(name, part) for part in text.split(":")]
+    if len(numbers) in (2, 3) and all(n is not None and abs(n) < 2**53 and n % 1 == 0 for n in numbers):
+        low, high, step, *_ = *map(int, numbers), 1
+        if 0 < step <= high - low:
+            return range(low, high + 1, step)
+    raise InputError(f"the bounds of {name} must be whole numbers, LOW:HIGH or LOW:HIGH:STEP; got {text!r}")
+
+
 def all_bounds(texts: Iterable[str] | None) -> dict[str, tuple[float, float]]:
     return {name: bounds(name, text) for name, text in assignments("--bounds", texts).items()}
 

@@ -16,17 +16,27 @@ class Network:
     """Agent i's neighbours are `neighbours[offsets[i]:offsets[i + 1]]`, in rising order."""
 
     offsets: Any  # int32[agents + 1]
-    neighbours: Any  # int32[2 × edges + 1]; a spare 0 at the end keeps an isolated agent's look-up in bounds
+    neighbours: Any  # int32[2 × edges], then one spare 0 or more: an isolated agent's look-up is in bounds
 
     @property
     def agents(self) -> int:
         return self.offsets.shape[-1] - 1
 
+    @property
+    def edges(self) -> int:
+        return int(self.offsets[-1]) // 2
+
+    def padded(self, size: int) -> Self:
+        """The same graph with `neighbours` of this size. Graphs of one size share a compiled program."""
+        neighbours, used = np.zeros(size, np.int32), 2 * self.edges
+        neighbours[:used] = self.neighbours[:used]
+        return dataclasses.replace(self, neighbours=neighbours)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self.to_json() == other.to_json()
 
     def __hash__(self) -> int:
-        return hash((self.offsets.shape, self.neighbours.shape))
+        return hash(self.offsets.shape)
 
     @classmethod
     def from_edges(cls, edges: Any, agents: int) -> Self:
@@ -61,7 +71,9 @@ class Network:
         )
 
     def to_json(self) -> dict[str, str]:
-        arrays = {name: np.asarray(array, "<i4") for name, array in vars(self).items()}
+        arrays = {
+            name: np.asarray(array, "<i4") for name, array in vars(self.padded(2 * self.edges + 1)).items()
+        }
         return {name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()}
 
     @classmethod

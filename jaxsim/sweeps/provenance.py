@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import pkgutil
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -15,19 +15,23 @@ from jaxsim.draws import DRAWS_VERSION
 from jaxsim.errors import InputError, unknown
 from jaxsim.models import BUILT_IN
 from jaxsim.models.base import Model
-from jaxsim.sweeps.design import as_fields, sweepable
+from jaxsim.sweeps.design import Design, as_fields, sweepable
+from jaxsim.sweeps.summaries import is_summary
 
 FORMAT_VERSION = 1
 
 
-def model_attributes(model: Model, swept: Collection[str]) -> dict[str, str]:
+def model_attributes(model: Model, design: Design) -> dict[str, Any]:
     kind = type(model)
     is_public = getattr(jaxsim, kind.__name__, None) is kind  # such a name outlives a move inside the package
-    fields = {name: getattr(model, name) for name in model.parameters() if name not in swept}
-    return {
+    fields = {name: getattr(model, name) for name in model.parameters() if name not in design.columns}
+    attributes = {
         "model": f"{'jaxsim' if is_public else kind.__module__}:{kind.__qualname__}",
         "fields": json.dumps({name: _plain(value) for name, value in fields.items()}),
     }
+    for name, values in design.labelled.items():
+        attributes[f"{name}_by_label"] = json.dumps({label: _plain(value) for label, value in values.items()})
+    return attributes
 
 
 def _plain(value: Any) -> Any:
@@ -48,6 +52,8 @@ def model_from(kind: type[Model], attributes: Mapping[str, Any], swept: Mapping[
     """Rebuild the model at one point of a sweep."""
     fields = unswept_fields(attributes) | {name: v for name, v in swept.items() if name in kind.parameters()}
     for name, value in fields.items():
+        if name in swept and f"{name}_by_label" in attributes:
+            fields[name] = value = json.loads(attributes[f"{name}_by_label"])[value]
         if isinstance(value, list):
             fields[name] = np.asarray(value) if kind.parameters()[name].kind == "data" else tuple(value)
     model = kind(**fields)
@@ -56,11 +62,20 @@ def model_from(kind: type[Model], attributes: Mapping[str, Any], swept: Mapping[
 
 
 def run_dims(runs: xr.Dataset) -> list[str]:
-    """The dimensions that tell runs apart: the design's, then `replication`."""
-    dims = next((result.dims for result in runs.values() if "replication" in result.dims), None)
+    """The dimensions that tell runs apart: the design's, then `replication`, or `statistic` in a summary."""
+    last = "statistic" if is_summary(runs) else "replication"
+    dims = next((result.dims for result in runs.values() if last in result.dims), None)
     if dims is None:
         raise InputError("these runs have no dimension replication")
-    return [str(dim) for dim in dims[: dims.index("replication") + 1]]
+    return [str(dim) for dim in dims[: dims.index(last) + 1]]
+
+
+def check_draws(attributes: Mapping[str, Any], what: str, action: str) -> None:
+    if (version := attributes["draws_version"]) != DRAWS_VERSION:
+        raise InputError(
+            f"{what} used version {version} of the draws, and this jaxsim has {DRAWS_VERSION}; "
+            f"use jaxsim {attributes['jaxsim_version']} to {action}"
+        )
 
 
 def same_results(first: np.ndarray, second: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from jaxsim.errors import InputError, JaxsimWarning
-from jaxsim.sweeps.blocks import Arrays, Block, Layout
+from jaxsim.sweeps.blocks import Arrays, Block, Layout, by_setup
 from jaxsim.sweeps.local import ThisMachine
 from jaxsim.sweeps.plan import Plan
 from jaxsim.sweeps.progress import Advance
@@ -59,6 +59,7 @@ def _require_answer(address: str) -> None:
 class DaskWorkers:
     def __init__(self, client: Any) -> None:
         self.client = client
+        self._plan: tuple[Plan, Any] | None = None
         if not self.workers:
             warnings.warn(
                 "the Dask scheduler has no workers yet; waiting for one", JaxsimWarning, stacklevel=2
@@ -69,16 +70,24 @@ class DaskWorkers:
     def workers(self) -> int:
         return sum(self.client.nthreads().values())
 
+    def chunk_runs(self, plan: Plan) -> int:
+        return self.client.submit(_chunk_runs, self._sent(plan), pure=False).result()
+
+    def _sent(self, plan: Plan) -> Any:
+        import cloudpickle
+
+        if self._plan is None or self._plan[0] is not plan:
+            # As a task, unlike scattered data, the plan outlives the worker that holds it.
+            self._plan = plan, self.client.submit(_unpack, cloudpickle.dumps(plan), pure=False)
+        return self._plan[1]
+
     def compute(
         self, plan: Plan, layout: Layout, blocks: Iterable[Block], advance: Advance
     ) -> Generator[tuple[Block, Arrays]]:
         """Yield blocks as they finish. Few are out at a time, so results never pile up on the workers."""
-        import cloudpickle
         import distributed
 
-        # As a task, unlike scattered data, the plan outlives the worker that holds it.
-        sent_plan = self.client.submit(_unpack, cloudpickle.dumps(plan), pure=False)
-        blocks = iter(blocks)
+        sent_plan, blocks = self._sent(plan), iter(by_setup(plan, blocks))
         under_way: set[Any] = set()
         while True:
             # Counted anew each time, since workers come and go. They also ask an adaptive cluster to grow.
@@ -98,6 +107,10 @@ class DaskWorkers:
 
 def _environment() -> dict[str, Any]:
     return ThisMachine().environment
+
+
+def _chunk_runs(plan: Plan) -> int:
+    return ThisMachine().chunk_runs(plan)
 
 
 def _unpack(plan: bytes) -> Plan:

@@ -1,21 +1,21 @@
 """Running one run of a saved sweep again."""
 
 import dataclasses
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from jaxsim.draws import DRAWS_VERSION
 from jaxsim.errors import InputError, unknown
 from jaxsim.models.base import Model
 from jaxsim.paths import PathLike
 from jaxsim.sweeps.blocks import Block, Layout
 from jaxsim.sweeps.files import load
 from jaxsim.sweeps.local import ThisMachine
-from jaxsim.sweeps.plan import Plan
-from jaxsim.sweeps.provenance import find_model, model_from, run_dims, same_results
+from jaxsim.sweeps.plan import Plan, names_in
+from jaxsim.sweeps.provenance import check_draws, find_model, model_from, run_dims, same_results
+from jaxsim.sweeps.summaries import is_summary
 
 
 def replay(
@@ -41,29 +41,33 @@ def replay(
     runs = runs if isinstance(runs, xr.Dataset) else load(runs)
     if "draws_version" not in runs.attrs:
         raise InputError("these runs do not say how they were made; a .nc file or a store does, a CSV cannot")
-    if (version := runs.attrs["draws_version"]) != DRAWS_VERSION:
-        raise InputError(
-            f"these runs used version {version} of the draws, and this jaxsim has {DRAWS_VERSION}"
-        )
+    check_draws(runs.attrs, "these runs", "replay them")
+    if is_summary(runs):
+        raise InputError("a summary holds no single runs to replay; sweep again without summary to keep them")
     index = _position(runs, at or {})
     saved = runs.isel(index)
     swept = {str(name): label.item() for name, label in saved.coords.items() if not label.dims}
-    replication, point = swept.pop("replication"), swept.pop("point", None)
-    if point is None:
-        axes = [dim for dim in index if dim != "replication"]
-        point = (
-            np.ravel_multi_index([index[dim] for dim in axes], [runs.sizes[dim] for dim in axes])
-            if axes
-            else 0
-        )
+    replication, point = swept.pop("replication"), 0
+    for dim in list(index)[:-1]:
+        # A table's points are labelled with their positions, which thus outlast a selection.
+        point = point * runs.sizes[dim] + (swept[dim] if dim == "point" else index[dim])
+    if "point" in swept and "point" not in index:
+        point += swept["point"] * math.prod(runs.sizes[dim] for dim in list(index)[:-1])
 
-    variant = model_from(model or find_model(runs.attrs["model"]), runs.attrs, swept)
-    recorded = [*runs.attrs["record"].split(), *([record] if isinstance(record, str) else record)]
-    plan = Plan.checked(variant, None, 1, runs.attrs["seed"], recorded, bool(runs.attrs["shared_draws"]))
+    only = runs.attrs.get("only", "").split()
+    plan = Plan.checked(
+        model_from(model or find_model(runs.attrs["model"]), runs.attrs, swept),
+        None,
+        seed=runs.attrs["seed"],
+        record=() if only else [*runs.attrs["record"].split(), *names_in(record)],
+        only=[*only, *names_in(record)] if only else None,
+        shared_draws=bool(runs.attrs["shared_draws"]),
+    )
     plan, machine = dataclasses.replace(plan, first_point=int(point)), ThisMachine()
     block = Block(0, (slice(replication, replication + 1),), range(1))
-    ((_, arrays),) = machine.compute(plan, Layout.whole(plan), [block], lambda runs: None)
-    again = plan.dataset(arrays, machine.environment).isel(replication=0).assign_coords(saved.coords)
+    ((block, arrays),) = machine.compute(plan, Layout.whole(plan), [block], lambda runs: None)
+    again = plan.dataset(arrays, machine.environment, block.non_finite_runs)
+    again = again.isel(replication=0).assign_coords(saved.coords)
 
     for name in saved:
         if name in again and not same_results(again[name].to_numpy(), saved[name].to_numpy()):
@@ -87,7 +91,8 @@ def _position(runs: xr.Dataset, at: Mapping[str, Any]) -> dict[str, int]:
     for dim in dims:
         if dim not in at and runs.sizes[dim] > 1:
             raise InputError(f"say which {dim} to replay")
-        found = runs.indexes[dim].get_indexer([at[dim]])[0] if dim in at else 0
+        label = str(at.get(dim)) if runs[dim].dtype.kind in "UO" else at.get(dim)
+        found = runs.indexes[dim].get_indexer([label])[0] if dim in at else 0
         if found < 0:
             raise InputError(f"the sweep has no {dim} of {at[dim]}")
         index[dim] = int(found)

@@ -9,13 +9,15 @@ import pandas as pd
 from jaxsim.checks import check_seed, whole_number
 from jaxsim.errors import InputError
 
-Bounds = Mapping[str, tuple[float, float]]
+Bounds = Mapping[str, tuple[float, float] | range]
 
 MAX_SAMPLES = 2**24
 
 
 def latin_hypercube(bounds: Bounds, samples: int, *, seed: int = 0) -> pd.DataFrame:
     """Sample points so that each field has one in each of `samples` equal parts of its bounds.
+
+    Bounds are (low, high), or a `range` of whole numbers that are each as likely.
 
     >>> latin_hypercube({"tremble": (0, 0.2), "memory": (1, 10)}, 50).shape
     (50, 2)
@@ -40,7 +42,13 @@ def unit_sobol(dimensions: int, samples: int, seed: int) -> np.ndarray:
 
 def scaled(unit_points: np.ndarray, bounds: Bounds) -> pd.DataFrame:
     low, high = corners(bounds).to_numpy()
-    return pd.DataFrame(low + unit_points * (high - low), columns=list(bounds))
+    points = pd.DataFrame(low + unit_points * (high - low), columns=list(bounds))
+    for (name, whole), unit in zip(bounds.items(), unit_points.T, strict=True):
+        if isinstance(whole, range):
+            points[name] = whole.start + whole.step * np.minimum(
+                (unit * len(whole)).astype(int), len(whole) - 1
+            )
+    return points
 
 
 def corners(bounds: Bounds) -> pd.DataFrame:
@@ -55,11 +63,13 @@ def _dimensions(bounds: Bounds) -> int:
 
 
 def _checked(name: str, pair: Any) -> np.ndarray:
-    ends = np.asarray(pair)
+    ends = np.asarray(sorted([*pair[:1], *pair[1:][-1:]]) if isinstance(pair, range) else pair)
     if (
         ends.shape != (2,)
         or ends.dtype.kind not in "iuf"
         or not (np.isfinite(ends).all() and ends[0] < ends[1])
     ):
-        raise InputError(f"the bounds of {name} must be two finite numbers, low then high; got {pair}")
+        raise InputError(
+            f"the bounds of {name} must be two finite numbers, low then high, or a range; got {pair}"
+        )
     return ends.astype(float)

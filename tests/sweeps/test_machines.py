@@ -23,15 +23,19 @@ def test_all_local_devices_are_used(tmp_path):
         import threading
         import jaxsim
         from jaxsim.sweeps import local
-        used, run, all_used = set(), local._Job.run, threading.Event()
-        def watched(job, kernel, chunk, compiled, data):
-            used.update(compiled.output_shardings["mean_donation"].device_set)
-            if len(used) == 3:
-                all_used.set()
-            # Or the first devices could finish this short sweep while the last still compiles.
-            assert all_used.wait(60), used
-            return run(job, kernel, chunk, compiled, data)
-        local._Job.run = watched
+        used, compile_chunk, all_used = set(), local.compile_chunk, threading.Event()
+        def watched(*arguments):
+            compiled = compile_chunk(*arguments)
+            def run(*inputs):
+                outputs = compiled(*inputs)
+                used.update(outputs["mean_donation"].devices())
+                if len(used) == 3:
+                    all_used.set()
+                # Or the first devices could finish this short sweep while the last still compiles.
+                assert all_used.wait(60), used
+                return outputs
+            return run
+        local.compile_chunk = watched
         jaxsim.sweep(jaxsim.Dictator(agents=200, rounds=50), {OVER}, replications=2000, out="runs.nc")
         assert len(used) == 3, used
     """

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import subprocess
 import sys
@@ -109,7 +110,7 @@ def test_runs_with_non_finite_results_are_counted_and_kept():
             {"over": {"agents": [10, 20]}, "record": ["donation"]},
             "agents cannot be swept with the result donation",
         ),
-        ({"over": {"network": [None]}}, "network is not a single number"),
+        ({"over": {"network": [None]}}, "network is not a single number, so its axis is a dict"),
         ({"over": pd.DataFrame()}, "table of points is empty"),
         ({"record": ["donations"]}, "did you mean 'donation'"),
         ({"replications": 0}, "replications"),
@@ -135,3 +136,17 @@ def test_step_alone_loads_no_heavy_library_and_changes_no_setting():
         assert before.items() <= jax.config.values.items()
     """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_only_the_named_results_are_computed():
+    @dataclasses.dataclass(frozen=True)
+    class Costly(Counter):
+        def total(self, state):
+            raise AssertionError("computed")
+
+    runs = jaxsim.sweep(Costly(2), only=["inverse", "path"])
+    assert (list(runs), runs.inverse.item()) == (["inverse", "path"], 0.5)
+    assert list(jaxsim.replay(runs, model=Costly)) == ["inverse", "path"]
+    for options, message in [({"only": []}, "at least one"), ({"only": "path", "record": "total"}, "in one")]:
+        with pytest.raises(InputError, match=message):
+            jaxsim.sweep(Counter(), **options)

@@ -18,7 +18,11 @@ def replay(
 ) -> None:
     """Run one run of a saved sweep again, with more recorded."""
     options.find_models_here()
-    run = jaxsim.replay(source, values.labels(at), record=options.names(record))
+    runs, labels = jaxsim.load(source), values.labels(at)
+    for dim, text in values.assignments("--at", at).items():
+        if dim in runs.coords and runs[dim].dtype.kind in "UO":
+            labels[dim] = text  # a graph may be labelled 0.10
+    run = jaxsim.replay(runs, labels, record=options.names(record))
     print("The replay agrees with the saved run.")
     for name, result in run.items():
         if not result.dims:
