@@ -76,20 +76,6 @@ def h100() -> Any:
     return topologies.get_topology_desc("h100", "cuda", target_config=_H100, topology="1x1x1").devices[0]
 
 
-def _compiled_text(program: Any, rows: int, lanes: int) -> str:
-    import jax
-
-    from jaxsim import engine
-
-    if hasattr(engine, "compiled_text"):
-        return engine.compiled_text(program, rows, lanes, h100())
-    placement = jax.sharding.make_single_device_sharding(h100())
-    chunk = functools.partial(engine.run_chunk, program, lanes)
-    with engine.fixed_settings():
-        jitted = jax.jit(chunk, in_shardings=placement, out_shardings=placement)
-        return jitted.lower(*program.inputs(rows, lanes)).compile().as_text()
-
-
 def _count(name: str, job: Job, keep: Path | None) -> bool:
     """Print the job's row, and say whether any part of its program waits for the host."""
     import jaxsim
@@ -101,7 +87,7 @@ def _count(name: str, job: Job, keep: Path | None) -> bool:
     rows, lanes = engine.chunk_shape(
         programs[0], job.points, 4096, can_share=job.shared_draws, workers=1, device=h100()
     )
-    texts = [_compiled_text(program, rows, lanes) for program in programs]
+    texts = [engine.compiled_text(program, rows, lanes, h100()) for program in programs]
     if keep:
         (keep / f"{name}.hlo").write_text(texts[0])
     short, long = map(hlo.cost, texts, job.rounds)

@@ -10,17 +10,21 @@ from benchmarks.peers.splitmix import inlined
 
 _add_multinomial = multinomial_by(binomial)
 _LOW_HALF, _HALF = np.uint64(2**32 - 1), np.uint64(32)
+_TALLY_BITS = 10
+MOST_ONE_BY_ONE = 2**_TALLY_BITS - 1
 
 
 @inlined
 def _add_picks(state: np.ndarray, sample: int, visible: np.ndarray, count: int, seen: np.ndarray) -> None:
-    """Two picks among the first `count` choices from each 64 bits."""
-    among = np.uint64(count)
+    """Among the first `count` choices: two picks from each 64 bits, tallied in one register."""
+    among, tally = np.uint64(count), 0
     for pick in range(0, sample, 2):
         bits = splitmix.bits(state)
-        seen[visible[(bits >> _HALF) * among >> _HALF]] += 1
+        tally += 1 << _TALLY_BITS * np.int64(visible[(bits >> _HALF) * among >> _HALF])
         if pick + 1 < sample:
-            seen[visible[(bits & _LOW_HALF) * among >> _HALF]] += 1
+            tally += 1 << _TALLY_BITS * np.int64(visible[(bits & _LOW_HALF) * among >> _HALF])
+    for level in range(LEVELS):
+        seen[level] += tally >> _TALLY_BITS * level & MOST_ONE_BY_ONE
 
 
 @numba.njit(fastmath=True, error_model="numpy")

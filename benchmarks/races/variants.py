@@ -57,7 +57,7 @@ def local_view(track: Track) -> None:
             model = variants.LocalView.preset("C", agents=_AGENTS, sample=sample, network=ring)
             entries = [swept("jaxsim", model, None, runs)]
             for name, one_by_one in {"Numba, by binomials": False, "Numba, one by one": True}.items():
-                if sample <= 150 or not one_by_one:
+                if sample <= numba_local_view.MOST_ONE_BY_ONE or not one_by_one:
                     peer = functools.partial(
                         numba_local_view.sweep, runs // 2, _AGENTS, sample, ring, one_by_one
                     )
