@@ -103,7 +103,7 @@ def _without_unknown(values: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
     """Put NaN at skipped points and for infinities, and say in words what is missing."""
     valid, precise = (values.coords.get(mark, xr.DataArray(True)).astype(bool) for mark in MARKS)
     finite = values.copy(data=np.isfinite(values.to_numpy()))
-    shown = finite.sel(statistic="mean") if across(values) == "statistic" else finite
+    shown = select(finite, {"statistic": "mean"}) if across(values) == "statistic" else finite
     counts = [
         (~valid, "skipped point", ""),
         (valid & ~precise, "point", " short of the precision asked for"),
