@@ -17,17 +17,6 @@ def table(axes=(), /, **columns):
 
 
 def skipping(runs, is_valid):
-    """As from `skip_invalid`, had the model refused the other points."""
+    """As from `skip_invalid`, had that model refused the other points."""
     valid = is_valid(runs)
     return runs.where(valid).assign_coords(valid=valid).assign_attrs(skipped_points=int((~valid).sum()))
-
-
-def summarised(runs):
-    def reduce(values):
-        values, dims = values.astype(float), [dim.replace("replication", "statistic") for dim in values.dims]
-        n, mean = values.count("replication"), values.mean("replication")
-        sd = (((values - mean) ** 2).sum("replication") / (n - 1).where(n > 1)) ** 0.5
-        parts = xr.concat([mean, sd, sd / n**0.5, n], "statistic")
-        return parts.assign_coords(statistic=["mean", "sd", "error", "runs"]).transpose(*dims)
-
-    return xr.Dataset({name: reduce(values) for name, values in runs.items()}, attrs=runs.attrs)

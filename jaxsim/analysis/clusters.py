@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.cluster import hierarchy
 
 from jaxsim.analysis.herding import level_shares
-from jaxsim.analysis.selection import require_runs, result_of
+from jaxsim.analysis.selection import marks, require_runs, result_of
 from jaxsim.checks import check_seed, whole_number
 from jaxsim.errors import InputError, JaxsimWarning
 from jaxsim.memory import require_memory
@@ -52,8 +52,8 @@ def cluster(runs: xr.Dataset, k: int, *, pooled: bool = False, seed: int = 0) ->
     # The runs' places in `flat`, with a row for each point that was run.
     rising = np.argsort(counts["replication"].to_numpy(), kind="stable")
     places = np.arange(each_run.size).reshape(-1, len(rising))[:, rising]
-    valid = each_run.coords.get("valid", xr.DataArray(True)).variable.set_dims(each_run.sizes)
-    places = places[valid.transpose(*each_run.dims).to_numpy()[..., 0].ravel().astype(bool)]
+    valid = marks(each_run).get("valid", xr.DataArray(True)).variable.set_dims(each_run.sizes)
+    places = places[valid.transpose(*each_run.dims).to_numpy()[..., 0].ravel()]
     if not places.size:
         raise InputError("the selection holds only skipped points")
 

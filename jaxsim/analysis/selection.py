@@ -10,9 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from jaxsim.errors import InputError, unknown
+from jaxsim.sweeps.provenance import run_dims
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
-MARKS = ("valid", "precise")  # coordinates that say how a point fared, and are no axes
 
 
 def select(runs: Labelled, values: Mapping[str, Any], *, keep_dims: bool = False) -> Labelled:
@@ -49,27 +49,31 @@ def result_of(runs: xr.Dataset, name: str) -> xr.DataArray:
     return runs[name]
 
 
-def is_summary(runs: xr.Dataset | xr.DataArray) -> bool:
+def is_summarised(runs: xr.Dataset | xr.DataArray) -> bool:
+    """Whether this is a summary, or one statistic selected from one."""
     return "statistic" in runs.coords and "replication" not in (*runs.dims, *runs.coords)
 
 
 def require_runs(runs: xr.Dataset, what: str) -> None:
     """Refuse a summary where means will not do."""
-    if isinstance(runs, xr.Dataset) and is_summary(runs):
+    if isinstance(runs, xr.Dataset) and is_summarised(runs):
         raise InputError(f"{what} needs each run, and a summary has none; sweep without summary (--summary)")
 
 
 def across(runs: xr.Dataset | xr.DataArray) -> str:
     """The dimension that holds a point's runs, or their statistics."""
-    return "statistic" if is_summary(runs) and "statistic" in runs.dims else "replication"
+    return "statistic" if is_summarised(runs) and "statistic" in runs.dims else "replication"
 
 
 def design_dims(runs: xr.Dataset) -> list[str]:
     """The dimensions that tell points apart."""
-    for values in runs.values():
-        if across(runs) in values.dims:
-            return [str(dim) for dim in values.dims[: values.dims.index(across(runs))]]
-    raise InputError("the dataset is not a sweep: no result has the dimension replication or statistic")
+    return run_dims(runs)[:-1]
+
+
+def marks(runs: xr.Dataset | xr.DataArray) -> dict[str, xr.DataArray]:
+    """The coordinates that say how each point fared. A model's own axis of such a name is none."""
+    names = [name for name in ("valid", "precise") if name in runs.coords and name not in runs.dims]
+    return {name: runs[name].astype(bool) for name in names}
 
 
 def varied(runs: xr.Dataset) -> tuple[dict[str, int], bool]:
@@ -79,7 +83,7 @@ def varied(runs: xr.Dataset) -> tuple[dict[str, int], bool]:
         str(name): values
         for dim in design
         for name, values in runs.coords.items()
-        if values.dims == (dim,) and name not in ("point", *MARKS)
+        if values.dims == (dim,) and name not in ("point", *marks(runs))
     }
     axes = {name: size for name, values in labels.items() if (size := len(np.unique(values))) > 1}
     if "point" in design and runs.sizes["point"] > 1:

@@ -9,8 +9,7 @@ from scipy import optimize, special
 
 from jaxsim.analysis.selection import across, select
 from jaxsim.errors import InputError
-
-STATISTICS = ["mean", "sd", "error", "runs"]
+from jaxsim.sweeps.moments import STATISTICS
 
 
 class Estimate(NamedTuple):
@@ -31,7 +30,7 @@ class Estimate(NamedTuple):
 
     def as_summary(self) -> xr.DataArray:
         parts = xr.broadcast(*(getattr(self, statistic) for statistic in STATISTICS))
-        return xr.concat(parts, "statistic", coords="minimal").assign_coords(statistic=STATISTICS)
+        return xr.concat(parts, "statistic", coords="minimal").assign_coords(statistic=list(STATISTICS))
 
 
 def estimate(values: xr.DataArray) -> Estimate:

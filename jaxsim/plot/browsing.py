@@ -15,9 +15,10 @@ import numpy as np
 import xarray as xr
 
 from jaxsim.analysis.herding import MEASURES
-from jaxsim.analysis.selection import MARKS, design_dims, is_summary, varied
+from jaxsim.analysis.selection import design_dims, is_summarised, marks, varied
 from jaxsim.analysis.statistics import estimate
 from jaxsim.errors import InputError, unknown
+from jaxsim.memory import require_memory
 from jaxsim.paths import PathLike, check_new_file, replacing
 from jaxsim.plot import style
 from jaxsim.plot.figure_data import arranged, inner_dims, result_values
@@ -89,21 +90,20 @@ def _contents(runs: xr.Dataset, wanted: list[str]) -> dict[str, Any]:
     if not is_grid:  # the columns of a table that fills no grid
         for name in (name for name in fields if name not in axes):
             axes[name] = _axis(runs[name].sortby(runs[name].dims[0]))
-    marks = {mark: _marks(runs, mark, design) for mark in MARKS if mark in runs.coords}
     return {
         "design": design,
         "axes": list(axes.values()),
         "results": results,
         "about": _about(runs, inner, axes),
         "colours": {"line": style.BLUE, "none": style.NO_VALUE},
-        **marks,
+        **{name: _marks(runs, name, design) for name in marks(runs)},
     }
 
 
 def _chosen(runs: xr.Dataset, wanted: list[str]) -> dict[str, list[str]]:
     """The results for the page, those with the fewest dimensions of their own first."""
     inner = inner_dims(runs, design_dims(runs))
-    if "level" in inner.get("counts", ()) and "round" in runs.dims and not is_summary(runs):
+    if "level" in inner.get("counts", ()) and "round" in runs.dims and not is_summarised(runs):
         inner |= {name: inner["polarisation"] for name in MEASURES if name not in inner}
     for name in wanted:
         if name not in inner:
@@ -131,6 +131,8 @@ def _check_size(runs: xr.Dataset, inner: Mapping[str, list[str]]) -> None:
             f"{MOST_BYTES / 1e6:,.0f} MB; keep one value of an axis or one round (--select), or fewer "
             f"results (--result): {largest} takes {sizes[largest] / 1e6:,.0f} MB"
         )
+    largest_read = max(runs[name if name in runs else "counts"].size for name in inner)
+    require_memory(40 * largest_read, "reading these runs", "summarise them first (jaxsim export --summary)")
 
 
 def _has_histogram(runs: xr.Dataset | xr.DataArray, dims: list[str]) -> bool:
@@ -182,7 +184,7 @@ def _histograms(values: xr.DataArray) -> tuple[np.ndarray, np.ndarray]:
 
 def _marks(runs: xr.Dataset, mark: str, design: list[str]) -> dict[str, str]:
     points = xr.broadcast(runs[mark], *(runs[dim] for dim in design_dims(runs)))[0]
-    return _packed(arranged(points.drop_vars(MARKS, errors="ignore"), design), "u1")
+    return _packed(arranged(points.drop_vars(marks(points)), design), "u1")
 
 
 def _packed(values: Any, kind: str) -> dict[str, str]:
@@ -194,7 +196,9 @@ def _packed(values: Any, kind: str) -> dict[str, str]:
 
 def _about(runs: xr.Dataset, shown: Mapping[str, Any], axes: Mapping[str, Any]) -> str:
     made = [f"{name}: {runs.attrs[name]}" for name in ("model", "seed") if name in runs.attrs]
-    others = {str(name): np.unique(runs[name]) for name in runs.coords if name not in (*MARKS, "replication")}
+    others = {
+        str(name): np.unique(runs[name]) for name in runs.coords if name not in (*marks(runs), "replication")
+    }
     fixed = [f"{name} = {short_forms(values)[0]}" for name, values in others.items() if len(values) == 1]
     notes = ["; ".join([*made, *fixed]), "Each value is a mean ± its standard error across replications"]
     if varying := [

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from jaxsim.analysis.engel import ENGEL_AMOUNTS, ENGEL_CREDIT, ENGEL_SHARES
-from jaxsim.analysis.selection import is_summary, require_runs
+from jaxsim.analysis.selection import is_summarised, require_runs
 from jaxsim.analysis.statistics import estimate, fit_exponential
 from jaxsim.errors import InputError
 from jaxsim.models.dictator import BIN_EDGES
@@ -46,7 +46,7 @@ def donation_panels(runs: xr.Dataset, rows: str | None = None, columns: str | No
     bars = _bars(runs, rows, columns)
     shares = bars.shares
     beside: Any = None
-    if is_scatter := all(name in runs for name in _BOTH) and not is_summary(runs):
+    if is_scatter := all(name in runs for name in _BOTH) and not is_summarised(runs):
         beside = _first_run(runs, rows, columns)
     elif "susceptibility_histogram" in runs:  # a CSV may hold only the donations
         beside = estimate(_histograms(runs, "susceptibility_histogram", rows, columns)).mean
@@ -95,7 +95,7 @@ def beside_engel(runs: xr.Dataset, *, ax: Axes | None = None) -> Axes:
     shares = _histograms(runs, "donation_histogram")
     starts, amounts = [0, *range(1, len(BIN_EDGES), 2)], np.array(ENGEL_AMOUNTS)
     means, margins = np.add.reduceat(estimate(shares).mean.to_numpy(), starts), None
-    if not is_summary(runs):  # the error of a sum of bins does not follow from theirs
+    if not is_summarised(runs):  # the error of a sum of bins does not follow from theirs
         margins = estimate(
             xr.DataArray(np.add.reduceat(shares.to_numpy(), starts, 1), dims=shares.dims)
         ).margin()

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from jaxsim.analysis.herding import MEASURES
-from jaxsim.analysis.selection import MARKS, across, is_summary, result_of, select
+from jaxsim.analysis.selection import across, is_summarised, marks, result_of, select
 from jaxsim.analysis.statistics import Estimate, estimate
 from jaxsim.errors import InputError, unknown
 from jaxsim.memory import require_memory
@@ -21,7 +21,7 @@ _FEWEST_FILLED = 0.25  # of the grid that a table's points span; below this, the
 def result_values(runs: xr.Dataset, name: str) -> xr.DataArray:
     """A stored result, or a measure that follows from `counts`."""
     if name in MEASURES and name not in runs and "counts" in runs:
-        if is_summary(runs) and name != "polarisation":
+        if is_summarised(runs) and name != "polarisation":
             raise InputError(
                 f"the mean {name} does not follow from a summary of counts; record it (--record)"
             )
@@ -35,7 +35,7 @@ def result_values(runs: xr.Dataset, name: str) -> xr.DataArray:
 def linear_in_counts(measure: Callable[[xr.Dataset], xr.DataArray], runs: xr.Dataset) -> xr.DataArray:
     """A measure of each run. Of a summary, only the mean of a linear one follows, and not its spread."""
     counts = result_of(runs, "counts")
-    if not is_summary(runs):
+    if not is_summarised(runs):
         return measure(runs)
     mean = measure(select(counts, {"statistic": "mean"}).to_dataset())
     if "statistic" not in counts.dims:
@@ -101,7 +101,7 @@ def arranged(
 
 def _without_unknown(values: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
     """Put NaN at skipped points and for infinities, and say in words what is missing."""
-    valid, precise = (values.coords.get(mark, xr.DataArray(True)).astype(bool) for mark in MARKS)
+    valid, precise = (marks(values).get(name, xr.DataArray(True)) for name in ("valid", "precise"))
     finite = values.copy(data=np.isfinite(values.to_numpy()))
     shown = select(finite, {"statistic": "mean"}) if across(values) == "statistic" else finite
     counts = [
@@ -110,7 +110,7 @@ def _without_unknown(values: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
         (~shown & valid, "NaN or infinite value", " left out"),
     ]
     notes = [counted(int(where.sum()), noun) + rest for where, noun, rest in counts if where.any()]
-    return values.where(finite & valid).drop_vars(MARKS, errors="ignore"), notes
+    return values.where(finite & valid).drop_vars(marks(values)), notes
 
 
 def _without_other_axes(values: xr.DataArray, used: set[Hashable]) -> xr.DataArray:

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jaxsim.analysis.selection import across, design_dims, require_runs
+from jaxsim.analysis.selection import across, design_dims, marks, require_runs
 from jaxsim.analysis.statistics import contrast, estimate
 from jaxsim.errors import InputError, unknown
 from jaxsim.plot import style
@@ -65,7 +65,7 @@ def line(
         lines += ax.plot(at, mean, color=colour, linestyle="none" if is_named else "-", **markers)
         ax.fill_between(at, mean - margin, mean + margin, ~alone, color=colour, alpha=0.25, linewidth=0)
         ax.vlines(at[alone], (mean - margin)[alone], (mean + margin)[alone], color=colour)
-    if "valid" in runs.coords and (empty := np.isnan(means).all(0)).any():
+    if "valid" in marks(runs) and (empty := np.isnan(means).all(0)).any():
         ax.vlines(places[empty], 0, 1, style.NO_VALUE, linewidth=4, transform=ax.get_xaxis_transform())
     if baseline:
         ax.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)

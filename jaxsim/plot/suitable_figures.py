@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from jaxsim.analysis.clusters import cluster
-from jaxsim.analysis.selection import design_dims, is_summary, varied
+from jaxsim.analysis.selection import design_dims, is_summarised, varied
 from jaxsim.checks import whole_number
 from jaxsim.plot import clusters, dictator, public_goods, results, style
 from jaxsim.plot.figure_data import inner_dims
@@ -68,7 +68,7 @@ def _of_any_result(runs: xr.Dataset, axes: dict[str, int], is_grid: bool) -> Dra
 
 def _of_one_number(runs: xr.Dataset, name: str, axes: dict[str, int], is_grid: bool) -> Drawings:
     if not axes:
-        if not is_summary(runs):
+        if not is_summarised(runs):
             yield f"{name}_between_runs", partial(results.histogram, runs, name)
     elif not _fits_panels(dict(list(axes.items())[2:]), is_grid):
         for axis in axes:
@@ -90,7 +90,7 @@ def _of_built_in_results(runs: xr.Dataset, axes: list[str]) -> Drawings:
     columns, rows = [*axes, None, None][:2]
     if "counts" in runs and "level" in runs["counts"].dims and "round" in runs.coords:
         yield "contributions", partial(public_goods.contribution_panels, runs, rows, columns)
-        if not axes and not is_summary(runs):
+        if not axes and not is_summarised(runs):
             yield "overview", partial(public_goods.overview, runs)
     if "donation_histogram" in runs and "bin" in runs.dims:
         if "mean_donation" in runs:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from made_up_sweeps import skipping, summarised
+from made_up_sweeps import skipping
 from scipy.spatial import distance
 
 import jaxsim
@@ -12,6 +12,7 @@ from jaxsim import InputError
 from jaxsim.analysis import clusters
 from jaxsim.analysis.herding import drift, polarisation
 from jaxsim.papers.public_goods.claims import PUBLISHED_DRIFT, PUBLISHED_POLARISATION
+from jaxsim.sweeps.summaries import summarise
 
 
 def published(folder, preset, agents):
@@ -120,7 +121,7 @@ def test_ten_thousand_runs():
     ("runs", "k", "message"),
     [
         (made_up(5), 6, "k must be a whole number from 1 to 5"),
-        (summarised(made_up(5)), 2, "a summary has none"),
+        (summarise(made_up(5)), 2, "a summary has none"),
         (made_up(5), 0, "k must be"),
         (made_up(5), 2.5, "k must be"),
         (made_up(5).isel(replication=0), 1, "dimension replication"),

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from checks import assert_mean
-from made_up_sweeps import own, summarised
+from made_up_sweeps import own
 from scipy import stats
 
 import jaxsim
@@ -11,6 +11,7 @@ from jaxsim import InputError
 from jaxsim.analysis import engel, herding
 from jaxsim.analysis.selection import select
 from jaxsim.analysis.statistics import contrast, estimate, fit_exponential
+from jaxsim.sweeps.summaries import summarise
 
 SAMPLE = np.random.default_rng(0).normal(size=(3, 8))
 
@@ -51,9 +52,7 @@ def test_a_contrasts_interval_covers_the_truth_however_the_points_draw(shared_dr
     contrasts = [contrast(studies, {"tremble": 0})]
     if not shared_draws:
         contrasts.append(
-            contrast(
-                estimate(studies).as_summary().transpose(..., "statistic"), {"tremble": 0}, shared_draws=False
-            )
+            contrast(summarise(studies.to_dataset(name="last"))["last"], {"tremble": 0}, shared_draws=False)
         )
     for effect in (estimate(each.sel(tremble=0.3)) for each in contrasts):
         assert_mean(abs(effect.mean) < effect.margin(), 0.95)
@@ -61,13 +60,13 @@ def test_a_contrasts_interval_covers_the_truth_however_the_points_draw(shared_dr
 
 def test_a_summary_gives_the_estimate_of_its_runs():
     runs = own(x=[0, 1, 2])
-    for reduced, whole in zip(estimate(summarised(runs).score), estimate(runs.score), strict=True):
+    for reduced, whole in zip(estimate(summarise(runs).score), estimate(runs.score), strict=True):
         xr.testing.assert_allclose(reduced, whole)
 
 
 def test_a_summarys_contrast_has_an_error_only_between_independent_runs():
     runs = own(x=[0, 1], round=[1, 2]).transpose("x", "replication", "round")
-    summary = summarised(runs).score
+    summary = summarise(runs).score
     with pytest.raises(InputError, match="no runs to pair"):
         contrast(summary, {"x": 0})
     apart = estimate(contrast(summary, {"x": 0}, shared_draws=False))

@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
-from made_up_sweeps import own, skipping, summarised, table
+from made_up_sweeps import own, skipping, table
 from scipy import stats
 
 import jaxsim
 from jaxsim import InputError, plot
+from jaxsim.sweeps.summaries import summarise
 
 pytest.importorskip("plotly")
 
@@ -123,12 +124,14 @@ def test_the_controls_pick_what_is_shown_and_a_cell_gives_its_numbers(visit):
     assert_reads(page.point_at(1, line[1].mean().item()), line[1])
 
 
-@pytest.mark.parametrize("reduce", [lambda runs: runs, summarised], ids=["runs", "summary"])
-def test_a_click_shows_the_course_over_the_rounds(visit, reduce):
-    axes = {"free_riders": [0, 0.6], "cooperators": [0.1, 0.4]}
-    runs = jaxsim.sweep(jaxsim.PublicGoods(levels=(0, 1, 10)), axes, replications=20)
-    runs = skipping(runs, lambda runs: runs.free_riders + runs.cooperators < 1)
-    point, page = runs.sel(free_riders=0.6, cooperators=0.1), visit(reduce(runs))
+@pytest.mark.parametrize("summary", [False, True])
+def test_a_click_shows_the_course_over_the_rounds(visit, summary):
+    model, axes = jaxsim.PublicGoods(levels=(0, 1, 10)), {"free_riders": [0, 0.6], "cooperators": [0.1, 0.5]}
+    runs, shown = (
+        jaxsim.sweep(model, axes, replications=20, skip_invalid=True, summary=each)
+        for each in (False, summary)
+    )
+    point, page = runs.sel(free_riders=0.6, cooperators=0.1), visit(shown)
     assert_reads(page.click(1, 0), point.mean_contribution.sel(round=14))
     courses = page.details("y")
     np.testing.assert_allclose(
@@ -139,7 +142,7 @@ def test_a_click_shows_the_course_over_the_rounds(visit, reduce):
         point.counts[..., [0, 2]].sum("level").mean("replication") / 100,
         rtol=1e-6,
     )
-    assert ("mean_contribution between runs, in round 14" in courses) == (reduce is not summarised)
+    assert ("mean_contribution between runs, in round 14" in courses) != summary
 
     page.choose(result="counts")
     page.slide("round", 2)
@@ -156,7 +159,7 @@ def test_tables_of_points_and_a_single_point(visit):
     assert "skipped" in page.point_at(0, 0) and "Also varying: follows" in page.page.text_content("#about")
 
     scattered = table({"z": [0, 1]}, x=[0.1, 0.9, 0.5], y=[3, 1, 2]).isel(point=[2, 0, 1])
-    page = visit(summarised(scattered).assign_coords(precise=(scattered.x > 0.2) | (scattered.z == 0)))
+    page = visit(summarise(scattered).assign_coords(precise=(scattered.x > 0.2) | (scattered.z == 0)))
     page.choose(x="x", y="y")
     page.slide("z", 1)
     text = page.point_at(0.1, 3)
@@ -200,6 +203,9 @@ def test_a_sweep_too_large_is_refused_before_it_is_read(tmp_path):
     runs = xr.Dataset({"counts": (("a", "b", "replication", "round", "level"), counts)})
     with pytest.raises(InputError, match=r"1,000,000 points.*100 MB.*--select.*--result.*counts takes"):
         plot.explore(runs, tmp_path / "page.html")
+    deep = np.broadcast_to(np.float32(1), (10**4, 10**8))
+    with pytest.raises(InputError, match="summarise them first"):
+        plot.explore(xr.Dataset({"score": (("a", "replication"), deep)}), tmp_path / "page.html")
     assert not list(tmp_path.iterdir())
 
 

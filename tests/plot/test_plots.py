@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 
@@ -6,14 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from legibility import assert_legible
-from made_up_sweeps import own, skipping, summarised, table
+from made_up_sweeps import own, skipping, table
 from matplotlib import pyplot
 from scipy import stats
 
 import jaxsim
 from jaxsim import InputError, plot
+from jaxsim.sweeps.summaries import summarise
 
 matplotlib.use("agg")
+PHASES = {"free_riders": [0, 0.6], "cooperators": [0, 0.5]}
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
 
@@ -31,12 +34,7 @@ def goods():
 
 @pytest.fixture(scope="module")
 def phases():
-    runs = jaxsim.sweep(
-        jaxsim.PublicGoods(levels=(0, 1, 10)),
-        {"free_riders": [0, 0.6], "cooperators": [0, 0.4]},
-        replications=20,
-    )
-    return skipping(runs, lambda runs: runs.free_riders + runs.cooperators < 1)
+    return jaxsim.sweep(jaxsim.PublicGoods(levels=(0, 1, 10)), PHASES, replications=20, skip_invalid=True)
 
 
 @pytest.fixture(scope="module")
@@ -105,9 +103,10 @@ def colour_at(ax, x, y):
     return matplotlib.colors.to_hex(np.asarray(ax.figure.canvas.buffer_rgba())[-row, column] / 255)
 
 
-@pytest.mark.parametrize("reduce", [lambda runs: runs, summarised])
-def test_skipped_points_are_grey_and_counted(phases, reduce):
-    runs = reduce(phases)
+@pytest.mark.parametrize("summary", [False, True])
+def test_skipped_points_are_grey_and_counted(summary):
+    model = jaxsim.PublicGoods(levels=(0, 1, 10))
+    runs = jaxsim.sweep(model, PHASES, replications=20, skip_invalid=True, summary=summary)
     ax = plot.heatmap(runs.isel(round=-1), "polarisation", "free_riders", "cooperators")
     assert colour_at(ax, 1.3, 1.3) == "#cccccc" != colour_at(ax, 0.3, 1.3)
     title = ax.get_title().replace("\n", " ")
@@ -118,8 +117,15 @@ def test_skipped_points_are_grey_and_counted(phases, reduce):
     assert colour_at(panels[1], 3, 1) == "#cccccc" != colour_at(panels[0], 3, 1)
 
 
+def test_an_axis_called_valid_marks_nothing():
+    runs = own(valid=[False, True])
+    np.testing.assert_allclose(
+        plot.suitable(runs)["score_by_valid"]().lines[0].get_ydata(), runs.score.mean("replication")
+    )
+
+
 def test_points_short_of_their_precision_are_counted():
-    summary = summarised(own(x=[0, 1, 2])).assign_coords(precise=("x", [True, False, True]))
+    summary = summarise(own(x=[0, 1, 2])).assign_coords(precise=("x", [True, False, True]))
     summary.score.loc[0, "runs"] = 3
     title = plot.suitable(summary)["score_by_x"]().get_title().replace("\n", " ")
     assert title.startswith("1 point short of the precision asked for; mean of 3 to 5 runs")
@@ -138,17 +144,17 @@ def test_a_summary_gives_the_same_figures_as_its_runs(goods, gifts):
         (goods, ["contributions", "polarisation_heatmap", "mean_contribution_by_memory"]),
         (gifts.isel(w_emp_neg=2, free_riders=1), ["donations", "decay"]),
     ]:
-        whole, reduced = plot.suitable(runs), plot.suitable(summarised(runs))
+        whole, reduced = plot.suitable(runs), plot.suitable(summarise(runs))
         assert set(reduced) == {name for name in whole if not name.endswith("between_runs")}
         for name in names:
             for ours, theirs in zip(numbers_in(reduced[name]()), numbers_in(whole[name]()), strict=True):
                 np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-7)
     runs = own(x=[0, 1, 2])
-    np.testing.assert_allclose(*(band(plot.line(each, "score", "x")) for each in (runs, summarised(runs))))
+    np.testing.assert_allclose(*(band(plot.line(each, "score", "x")) for each in (runs, summarise(runs))))
 
 
 def test_what_a_summary_cannot_tell_is_refused_or_left_out(goods, gifts):
-    summary = summarised(goods).isel(memory=0, free_riders=0)
+    summary = summarise(goods).isel(memory=0, free_riders=0)
     for draw in [
         plot.overview,
         lambda runs: plot.gallery(runs, 2),
@@ -157,14 +163,14 @@ def test_what_a_summary_cannot_tell_is_refused_or_left_out(goods, gifts):
         with pytest.raises(InputError, match="a summary has none"):
             draw(summary)
     with pytest.raises(InputError, match="a summary has none"):
-        plot.susceptibilities(summarised(gifts))
+        plot.susceptibilities(summarise(gifts))
     for selected in (summary, summary.sel(statistic="mean")):
         with pytest.raises(InputError, match="mean conformity does not follow"):
             plot.line(selected, "conformity", "round")
     ax = plot.line(summary, "polarisation", "round")
     assert not ax.collections[0].get_paths() and "no interval" in ax.get_title().replace("\n", " ")
     point = gifts.isel(w_emp_neg=0, free_riders=0)
-    reduced, whole = plot.beside_engel(summarised(point)), plot.beside_engel(point)
+    reduced, whole = plot.beside_engel(summarise(point)), plot.beside_engel(point)
     np.testing.assert_allclose(
         *([bar.get_height() for bar in ax.patches] for ax in (reduced, whole)), rtol=1e-5
     )
@@ -182,7 +188,7 @@ def test_what_a_summary_cannot_tell_is_refused_or_left_out(goods, gifts):
 )
 def test_a_summary_is_never_shown_as_paired(attributes, axis, has_band):
     runs = own(**{axis: [0, 1]}).transpose(..., *["round"] * (axis == "round")).assign_attrs(attributes)
-    ax = plot.line(summarised(runs), "score", axis, baseline={axis: 0})
+    ax = plot.line(summarise(runs), "score", axis, baseline={axis: 0})
     first, second = runs.score.transpose(axis, ...).to_numpy()
     np.testing.assert_allclose(ax.lines[0].get_ydata(), [0, second.mean() - first.mean()])
     assert "paired" not in ax.get_title() and bool(ax.collections[0].get_paths()) == has_band
@@ -233,7 +239,7 @@ def test_pooled_clusters_are_mapped(phases):
 def test_a_recorded_measure_is_drawn_without_counts():
     runs = own(x=[0, 1], round=[1, 2]).transpose("x", "replication", "round").rename(score="conformity")
     assert set(plot.suitable(runs)) == {"conformity_by_x", "conformity_by_round"}
-    drawn = plot.line(summarised(runs).sel(x=1), "conformity", "round").lines[0].get_ydata()
+    drawn = plot.line(summarise(runs).sel(x=1), "conformity", "round").lines[0].get_ydata()
     np.testing.assert_allclose(drawn, runs.conformity.sel(x=1).mean("replication"))
 
 
@@ -270,7 +276,7 @@ def test_the_caption_says_what_was_selected_and_left_out():
         (lambda: plot.heatmap(own(x=[0], y=[0]), "score", "x", "y", vmax=np.nan), "vmax must be a finite"),
         (lambda: plot.heatmap(own(x=[0], y=[0], z=range(9)), "score", "x", "y", rows="z"), "at most 8"),
         (lambda: plot.heatmap(own(), "score", "x", "y", rows="z", ax=object()), "figure of their own"),
-        (lambda: plot.histogram(summarised(own()), "score"), "needs each run, and a summary has none"),
+        (lambda: plot.histogram(summarise(own()), "score"), "needs each run, and a summary has none"),
         (lambda: plot.contributions(own()), "no result 'counts'"),
     ],
 )
@@ -298,7 +304,7 @@ AWKWARD = {
     "only names": own(network=NETWORKS),
     "points by axes": table({"network": NETWORKS[:2]}, x=[0.1, 0.5, 0.2], y=[3, 1, 2]),
     "skipped": skipping(own(x=[0, 1], y=[0, 1]), lambda runs: runs.x + runs.y <= 1),
-    "summary": summarised(own(x=[0, 1], y=[0, 1])),
+    "summary": summarise(own(x=[0, 1], y=[0, 1])),
     "repeated point": table(x=[1, 1]),
     "all NaN": own(x=[0, 1], y=[0, 1]) * np.nan,
     "NaN point": own() * np.nan,
@@ -444,6 +450,30 @@ def test_the_command_draws_a_saved_sweep(cli, tmp_path, goods, ending):
     assert cli(f"plot runs{ending} --select memory=inf --select free_riders=1/10 --clusters 2").status == 0
     files = {file.name for file in (tmp_path / "runs_figures").iterdir()}
     assert {"contributions.png", "contributions.pdf", "gallery.png", "polarisation_by_round.pdf"} <= files
+
+
+@dataclasses.dataclass(frozen=True)
+class Watched(jaxsim.Dictator):
+    @jaxsim.result()
+    def highest(self, state):
+        return state.aspiration.max()
+
+
+@pytest.mark.filterwarnings("ignore::jaxsim.JaxsimWarning")
+def test_the_command_draws_a_subclass_on_named_networks(cli, tmp_path):
+    ring = np.c_[np.arange(20), (np.arange(20) + 1) % 20]
+    networks = {"ring": jaxsim.Network.from_edges(ring, 20), "1": jaxsim.Network.from_edges(ring[:15], 20)}
+    axes = {"network": networks, "w_emp_neg": [0, 1]}
+    summary = jaxsim.sweep(Watched(agents=20, rounds=3), axes, replications=5, summary=True)
+    for file in ("own.nc", "own.csv"):
+        jaxsim.save(summary[["highest"]], tmp_path / file)
+        assert cli(f"plot {file} --format png --overwrite").out.endswith(
+            ": highest_heatmap, highest_by_w_emp_neg\n"
+        )
+        assert cli(f"plot {file} --format png --overwrite --select network=1").out.endswith(
+            ": highest_by_w_emp_neg\n"
+        )
+    assert_legible(plot.suitable(summary)["donations"]())
 
 
 def test_the_command_loses_nothing(cli, refused, tmp_path, goods):
