@@ -31,7 +31,7 @@ def write_report(
         raise unknown("paper", paper, PAPERS)
     check_seed(seed)
     names = list(PAPERS) if paper is None else [paper]
-    with filling(Path(out).expanduser(), overwrite, ["figures", "runs"]) as folder:
+    with filling(Path(out).expanduser(), overwrite, ["figures", "pages", "runs"]) as folder:
         chapters = {name: _reproduce(name, seed, folder, announce) for name in names}
         (folder / "index.html").write_text(page(list(chapters.values())), "utf-8")
         findings = {name: chapter.findings for name, chapter in chapters.items()}
@@ -56,10 +56,10 @@ def _reproduce(name: str, seed: int, folder: Path, announce: Callable[[str], Non
         pictures.append(Picture(exhibit.section, exhibit.text, stem, (folder / f"{stem}.png").read_bytes()))
     pages: dict[str, str | None] = {}
     for experiment in paper.browsed:
-        stem = f"runs/{prefix}_{experiment}"
-        pages[f"{stem}.nc"] = f"{stem}.html" if can_explore() else None
-        if can_explore():
-            plot.explore(runs[experiment], folder / f"{stem}.html", title=f"{paper.title}: {experiment}")
+        browsable = f"pages/{prefix}_{experiment}.html" if can_explore() else None
+        pages[f"runs/{prefix}_{experiment}.nc"] = browsable
+        if browsable:
+            plot.explore(runs[experiment], folder / browsable, title=f"{paper.title}: {experiment}")
     return Chapter(paper, findings, pictures, files, pages)
 
 

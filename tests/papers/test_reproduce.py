@@ -242,8 +242,8 @@ def test_one_chapter_alone_with_or_without_a_page_to_browse(cli, tmp_path, monke
     assert set(pd.read_csv(tmp_path / "report/claims.csv").paper) == {"dictator"}
     assert not list(tmp_path.rglob("public_goods*"))
     text = (tmp_path / "report/index.html").read_text("utf-8")
-    assert (tmp_path / "report/runs/dictator_grid.html").exists() == has_plotly
-    assert ('href="runs/dictator_grid.html"' in text) == has_plotly
+    assert (tmp_path / "report/pages/dictator_grid.html").exists() == has_plotly
+    assert ('href="pages/dictator_grid.html"' in text) == has_plotly
     assert ("jaxsim explore runs/dictator_grid.nc" in text) != has_plotly
 
 

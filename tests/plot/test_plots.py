@@ -464,9 +464,10 @@ def test_the_command_draws_a_subclass_on_named_networks(cli, tmp_path):
     ring = np.c_[np.arange(20), (np.arange(20) + 1) % 20]
     networks = {"ring": jaxsim.Network.from_edges(ring, 20), "1": jaxsim.Network.from_edges(ring[:15], 20)}
     axes = {"network": networks, "w_emp_neg": [0, 1]}
-    summary = jaxsim.sweep(Watched(agents=20, rounds=3), axes, replications=5, summary=True)
-    for file in ("own.nc", "own.csv"):
-        jaxsim.save(summary[["highest"]], tmp_path / file)
+    runs = jaxsim.sweep(Watched(agents=20, rounds=3), axes, replications=5)
+    summary = summarise(runs)
+    for file, saved in [("own.nc", summary), ("own.csv", runs)]:
+        jaxsim.save(saved[["highest"]], tmp_path / file)
         assert cli(f"plot {file} --format png --overwrite").out.endswith(
             ": highest_heatmap, highest_by_w_emp_neg\n"
         )
