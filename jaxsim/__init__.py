@@ -25,7 +25,7 @@ _HOMES = {
     "latin_hypercube": "sweeps.samples",
     "sobol": "sweeps.samples",
     "replay": "sweeps.replaying",
-    "status": "sweeps.store.marks",
+    "status": "sweeps.store.reading",
     "sensitivity": "analysis.sobol_indices",
     "load": "sweeps.files",
     "parameter": "models.parameters",
@@ -63,7 +63,7 @@ if TYPE_CHECKING:
     from jaxsim.sweeps.replaying import replay as replay
     from jaxsim.sweeps.samples import latin_hypercube as latin_hypercube
     from jaxsim.sweeps.samples import sobol as sobol
-    from jaxsim.sweeps.store.marks import status as status
+    from jaxsim.sweeps.store.reading import status as status
     from jaxsim.sweeps.summaries import summarise as summarise
 
 

@@ -85,8 +85,6 @@ def sweep(
         plan = Plan.checked(model, over, replications, seed, record, shared_draws, only=only, **options)
     except RefusedValues as error:
         raise InputError(f"{error}; skip_invalid=True (--skip-invalid) leaves such points out") from None
-    if summary and is_store:
-        raise InputError("a store cannot hold a summary")
     if summary:
         needed = 3 * plan.design.size * plan.bytes_per_point
         require_memory(needed, f"a summary of {plan.design.size:,} points", "keep fewer results, with only")
@@ -116,7 +114,7 @@ def _doubts(plan: Plan, runs: xr.Dataset) -> Iterator[str]:
         among = "" if plan.precision else f" of {points * plan.replications:,}"
         fate = "the summary leaves those values out" if plan.summary else "all runs are kept"
         yield f"{failed:,}{among} runs gave NaN or infinite results; {fate}"
-    if "precise" in runs.coords and (short := points - int(runs.precise.sum())):
+    if plan.precision and runs.data_vars and (short := points - int(runs.precise.sum())):
         yield (
             f"{short:,} of {points:,} points fell short of the precision, or showed no spread, in "
             f"{plan.replications:,} replications; the coordinate precise is False there"

@@ -18,7 +18,7 @@ from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import is_traced
 from jaxsim.sweeps import moments
 from jaxsim.sweeps.design import Design, Over
-from jaxsim.sweeps.failures import Check, failed_runs
+from jaxsim.sweeps.failures import Check
 from jaxsim.sweeps.precision import checked_targets
 from jaxsim.sweeps.provenance import model_attributes
 from jaxsim.sweeps.setups import Setup, Setups
@@ -201,6 +201,7 @@ class Plan:
             attributes["replications"] = self.replications
         if self.precision:
             attributes["precision"] = json.dumps(self.precision)
+            coords["precise"] = (self.design.dims, np.zeros(self.design.shape, bool))
         if self.setups.valid is not None:
             coords["valid"] = (self.design.dims, self.setups.valid)
             attributes["skipped_points"] = self.skipped_points
@@ -251,13 +252,6 @@ class Plan:
                     f"{' and '.join(axes)} cannot be swept with the result {changed[0]}, whose shape "
                     "would change; run one sweep for each value"
                 )
-
-    @property
-    def variants(self) -> list[Model]:
-        return [setup.model for setup in self.setups.members]
-
-    def non_finite(self, arrays: Mapping[str, np.ndarray]) -> int:
-        return int(np.sum(failed_runs(self.checks, arrays, np)))
 
 
 def _differ(first: Any, second: Any) -> bool:

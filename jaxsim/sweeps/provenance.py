@@ -18,7 +18,7 @@ from jaxsim.models.base import Model
 from jaxsim.sweeps.design import Design, as_fields, sweepable
 from jaxsim.sweeps.summaries import is_summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def model_attributes(model: Model, design: Design) -> dict[str, Any]:
@@ -68,14 +68,6 @@ def run_dims(runs: xr.Dataset) -> list[str]:
     if dims is None:
         raise InputError("these runs have no dimension replication")
     return [str(dim) for dim in dims[: dims.index(last) + 1]]
-
-
-def check_draws(attributes: Mapping[str, Any], what: str, action: str) -> None:
-    if (version := attributes["draws_version"]) != DRAWS_VERSION:
-        raise InputError(
-            f"{what} used version {version} of the draws, and this jaxsim has {DRAWS_VERSION}; "
-            f"use jaxsim {attributes['jaxsim_version']} to {action}"
-        )
 
 
 def same_results(first: np.ndarray, second: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import xarray as xr
 
+from jaxsim.draws import DRAWS_VERSION
 from jaxsim.errors import InputError, unknown
 from jaxsim.models.base import Model
 from jaxsim.paths import PathLike
@@ -14,7 +15,7 @@ from jaxsim.sweeps.blocks import Block, Layout
 from jaxsim.sweeps.files import load
 from jaxsim.sweeps.local import ThisMachine
 from jaxsim.sweeps.plan import Plan, names_in
-from jaxsim.sweeps.provenance import check_draws, find_model, model_from, run_dims, same_results
+from jaxsim.sweeps.provenance import find_model, model_from, run_dims, same_results
 from jaxsim.sweeps.summaries import is_summary
 
 
@@ -41,7 +42,11 @@ def replay(
     runs = runs if isinstance(runs, xr.Dataset) else load(runs)
     if "draws_version" not in runs.attrs:
         raise InputError("these runs do not say how they were made; a .nc file or a store does, a CSV cannot")
-    check_draws(runs.attrs, "these runs", "replay them")
+    if (version := runs.attrs["draws_version"]) != DRAWS_VERSION:
+        raise InputError(
+            f"these runs used version {version} of the draws, and this jaxsim has {DRAWS_VERSION}; "
+            f"use jaxsim {runs.attrs['jaxsim_version']}, which made them, to replay them"
+        )
     if is_summary(runs):
         raise InputError("a summary holds no single runs to replay; sweep again without summary to keep them")
     index = _position(runs, at or {})

@@ -165,11 +165,7 @@ def _wanted(ledger: Ledger, part: Block, stop: int, targets: dict[str, float]) -
     if not targets:
         yield from ledger.gaps(part)
         return
-    # Which points a tally holds depends on all before it, so one that follows a gap is of no use.
-    head = [span for span in ledger.chain(part.number) if span.start == 0]
-    for span in ledger.spans[part.number] - set(head):
-        if span.start:
-            ledger.remove(part.number, span)
+    head = ledger.chain(part.number)[:1]  # stages are always joined, so there is no other
     reached = head[0].stop if head else 0
     if reached >= stop:
         return

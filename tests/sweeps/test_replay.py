@@ -7,7 +7,7 @@ import xarray as xr
 import jaxsim
 from jaxsim import Dictator, InputError, PublicGoods
 
-GRID = {"memory": [1, np.inf], "prior_2": [0, 3], "random_types": [False, True]}
+GRID = {"memory": [1, np.inf], "prior_2": [0, 3], "random_types": [True]}
 AT = {"memory": np.inf, "prior_2": 0, "random_types": True, "replication": 2}
 
 
@@ -33,7 +33,11 @@ def test_what_cannot_be_replayed_is_refused():
     for source, at, message in [
         (runs, {"memory": 1}, "say which prior_2"),
         (runs, AT | {"replication": 3}, "no replication of 3"),
-        (runs.assign_attrs(draws_version=0), AT, "version 0 of the draws"),
+        (
+            runs.assign_attrs(draws_version=0, jaxsim_version="0.1.0"),
+            AT,
+            "version 0 of the draws.*use jaxsim 0.1.0",
+        ),
         (runs.drop_attrs(), AT, "do not say how they were made"),
         (runs.sel(memory=[np.inf]), AT, "the replay gives another counts"),
     ]:

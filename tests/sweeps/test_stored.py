@@ -1,6 +1,7 @@
-"""Files of every format version open whole. The samples in stored/ are never made again.
+"""Files of every format version open whole. stored/make.py makes the samples of a new version.
 
-Each version's folder holds two sweeps in three formats. The CSV, read by pandas, says what all three hold.
+Each version's folder holds two sweeps, and from version 2 a summary, in three formats. The CSV, read by
+pandas, says what all three hold.
 """
 
 import json
@@ -41,6 +42,18 @@ def test_attributes_and_histograms_are_whole(version, name):
     if name == "dictator":
         for histogram in (runs.donation_histogram, runs.susceptibility_histogram):
             np.testing.assert_allclose(histogram.sum("bin"), 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+@pytest.mark.parametrize("ending", ["nc", "zarr", "csv"])
+def test_a_summary_is_whole(version, ending):
+    summary = jaxsim.load(STORED / f"{version}/summary.{ending}")
+    expected = pd.read_csv(STORED / f"{version}/summary.csv").drop(columns="result")
+    found = summary.mean_contribution.to_dataset("statistic").to_dataframe().reset_index()
+    pd.testing.assert_frame_equal(found, expected, check_like=True, check_dtype=False, rtol=1e-12)
+    if ending == "zarr":
+        status = jaxsim.status(STORED / f"{version}/summary.zarr")
+        assert (status.missing_runs, status.damaged_files) == (0, ())
 
 
 @pytest.mark.parametrize("keep", [None, 0, 0.5], ids=["lost", "empty", "cut"])

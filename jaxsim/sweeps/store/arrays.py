@@ -25,7 +25,7 @@ class StoredArrays:
             name: group[name].with_config({"write_empty_chunks": True}) for name in self.description.dtypes
         }
 
-    def write(self, block: Block, arrays: Arrays, non_finite_runs: int, earlier: Finding) -> None:
+    def write(self, block: Block, arrays: Arrays, earlier: Finding) -> None:
         """Add these runs to the earlier ones of their block."""
         layout, path = self.layout, self.folder.path
         self.folder.require_in_place()
@@ -41,6 +41,6 @@ class StoredArrays:
         for name, array in self._results.items():
             array[block.box] = block.boxed(arrays[name]).astype(array.dtype, copy=False)
         self.marks.add(
-            Mark(block.number, block.replications.stop, earlier.mark.non_finite_runs + non_finite_runs),
+            Mark(block.number, block.replications.stop, earlier.mark.non_finite_runs + block.non_finite_runs),
             {name: self._packed.pop(name).to_bytes() for name in self.description.chunk_files(block)},
         )

@@ -31,10 +31,14 @@ class Description:
         self.record: dict[str, Any] = json.loads(self.attributes.pop(RECORD, "{}"))
         self.nodes: dict[str, Any] = document["consolidated_metadata"]["metadata"]
         first = self.nodes[next(iter(self.dtypes))]
-        run_axes = first["dimension_names"].index("replication") + 1
+        self.is_summary = "replication" not in first["dimension_names"]
+        run_axes = first["dimension_names"].index("statistic" if self.is_summary else "replication") + 1
         self.dims: list[str] = first["dimension_names"][:run_axes]
         tile = first["chunk_grid"]["configuration"]["chunk_shape"]
-        self.layout = Layout(tuple(first["shape"][:run_axes]), tuple(tile[:run_axes]))
+        shape, tile = first["shape"][:run_axes], tile[:run_axes]
+        if self.is_summary:
+            shape[-1] = tile[-1] = self.attributes["replications"]
+        self.layout = Layout(tuple(shape), tuple(tile))
 
     @classmethod
     def read(cls, folder: Folder, or_spare: bool = False) -> Self:

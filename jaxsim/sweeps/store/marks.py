@@ -9,11 +9,8 @@ import itertools
 import json
 import math
 import re
-from pathlib import Path
 from typing import NamedTuple
 
-from jaxsim.errors import InputError
-from jaxsim.paths import PathLike
 from jaxsim.sweeps.blocks import Block
 from jaxsim.sweeps.store import unsealed
 from jaxsim.sweeps.store.description import MARKS, Description
@@ -101,7 +98,7 @@ class Marks:
         damaged: list[str] = []
         for mark in sorted(self._written.get(block.number, ()), reverse=True):
             seals = self._seals(block, mark)
-            wrong = self._damaged(seals, thorough) if seals else [mark.file]
+            wrong = self.damaged(seals, thorough) if seals else [mark.file]
             if not wrong:
                 return Finding(mark, seals, [])
             damaged = damaged or wrong
@@ -120,7 +117,7 @@ class Marks:
         except (ValueError, LookupError, TypeError):
             return {}
 
-    def _damaged(self, seals: Seals, thorough: bool) -> list[str]:
+    def damaged(self, seals: Seals, thorough: bool) -> list[str]:
         def is_sound(name: str, expected: Seal | None) -> bool:
             if thorough:
                 return is_whole(name, self.folder.read(name), expected)
@@ -147,7 +144,7 @@ class Marks:
     def note_shards(self, count: int) -> None:
         self.folder.put({f"{MARKS}/shards.{count}": b""})
 
-    def _latest_shards(self) -> int | None:
+    def latest_shards(self) -> int | None:
         notes = [
             (found.st_mtime_ns, int(name.removeprefix("shards.")))
             for name in self._names
@@ -157,13 +154,13 @@ class Marks:
 
     def survey(self, thorough: bool) -> tuple[Status, Seals]:
         """Examine the labels and every block. Also return the seals of the files that a reader needs."""
-        description, shards = self.description, self._latest_shards()
+        description, shards = self.description, self.latest_shards()
         seals: Seals = (
             dict.fromkeys(unsealed.label_files(self.folder, description))
             if description.is_unsealed
             else dict(description.record["seals"])
         )
-        damaged = self._damaged(seals, thorough=True)
+        damaged = self.damaged(seals, thorough=True)
         finished, non_finite, missing_shards = 0, 0, set()
         for block in description.layout.blocks():
             found = self.examine(block, thorough)
@@ -179,14 +176,3 @@ class Marks:
         return Status(
             finished, runs, non_finite, shards, tuple(sorted(missing_shards)), tuple(damaged)
         ), seals
-
-
-def status(path: PathLike) -> Status:
-    """Report how much of a store is finished, which shards are missing, and which files are damaged.
-
-    This reads the whole store.
-    """
-    if not (path := Path(path).expanduser()).exists():
-        raise InputError(f"{path} does not exist")
-    folder = Folder(path)
-    return Marks(folder, Description.read(folder)).survey(thorough=True)[0]

@@ -18,7 +18,13 @@ from jaxsim.sweeps.store.folder import Folder, seal
 from jaxsim.sweeps.tiles import tiles
 
 _LABELS_AT_ONCE = 2**20
-_FLAT_NAMES: Any = {"name": "default", "separator": "."}  # nested names would add a folder for each file
+_OPTIONS: dict[str, Any] = {
+    "compressors": BloscCodec(clevel=1, shuffle="shuffle"),
+    "chunk_key_encoding": {
+        "name": "default",
+        "separator": ".",
+    },  # nested names would add a folder to each file
+}
 
 
 def label_digests(labels: xr.Dataset) -> dict[str, str]:
@@ -49,8 +55,11 @@ def _missing(dtype: np.dtype) -> Any:
 def describe(
     folder: Folder, plan: Plan, labels: xr.Dataset, layout: Layout, record: dict[str, Any], finished: bool
 ) -> None:
-    """Write whichever files are not as they should be. The root comes last, so this can be cut short."""
-    files = _zarr_files(plan, labels.drop_vars("replication"), layout, finished)
+    """Write whichever files are not as they should be. The root comes last, so this can be cut short.
+
+    A finished summary is written here too: give it as `labels`.
+    """
+    files = _zarr_files(plan, labels.drop_vars("replication", errors="ignore"), layout, finished)
     seals = {
         name: seal(data)
         for name, data in files.items()
@@ -58,7 +67,9 @@ def describe(
     }
     document = json.loads(files.pop(ROOT))
     document["attributes"] |= {
-        RESULTS: [[name, variable.dtype.name] for name, variable in plan.variables.items()],
+        RESULTS: [
+            [name, "float64" if plan.summary else own.dtype.name] for name, own in plan.variables.items()
+        ],
         RECORD: json.dumps(record | {"finished": finished, "seals": seals}, sort_keys=True),
     }
     document["attributes"][CHECKSUM] = checksum(document)
@@ -71,20 +82,43 @@ def _zarr_files(plan: Plan, labels: xr.Dataset, layout: Layout, finished: bool) 
     files: dict[str, Any] = {}
     memory: Any = MemoryStore(files)
     texts = {name: label.astype(object) for name, label in labels.coords.items() if label.dtype.kind == "U"}
-    labels.assign_coords(texts).to_zarr(memory, zarr_format=3, consolidated=False)
+    labels.drop_vars(list(labels)).assign_coords(texts).to_zarr(memory, zarr_format=3, consolidated=False)
     group = zarr.open_group(memory)
     group.create_group(MARKS)
-    options: dict[str, Any] = {
-        "compressors": BloscCodec(clevel=1, shuffle="shuffle"),
-        "chunk_key_encoding": _FLAT_NAMES,
-    }
+    if plan.summary:
+        _add_summary(group, plan, labels, layout)
+    else:
+        _add_runs(group, plan, layout, finished)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")  # that it is Zarr's own extension
+        zarr.consolidate_metadata(memory)
+    return {name: buffer.to_bytes() for name, buffer in files.items()}
+
+
+def _add_summary(group: zarr.Group, plan: Plan, summary: xr.Dataset, layout: Layout) -> None:
+    for name, dims in plan.result_dims.items():
+        inner = (summary.sizes["statistic"], *plan.variables[name].shape)
+        array = group.create_array(
+            name,
+            shape=(*plan.design.shape, *inner),
+            chunks=(*layout.tile[:-1], *inner),
+            dtype="float64",
+            fill_value=np.nan,
+            dimension_names=dims,
+            **_OPTIONS,
+        )
+        if name in summary:
+            array[...] = summary[name].to_numpy()
+
+
+def _add_runs(group: zarr.Group, plan: Plan, layout: Layout, finished: bool) -> None:
     numbers = group.create_array(
         "replication",
         shape=layout.shape[-1:],
         chunks=(_LABELS_AT_ONCE,),
         dtype="int64",
         dimension_names=["replication"],
-        **options,
+        **_OPTIONS,
     )
     for (cut,) in tiles(numbers.shape, numbers.chunks):
         numbers[cut] = np.arange(cut.start, cut.stop)
@@ -101,9 +135,5 @@ def _zarr_files(plan: Plan, labels: xr.Dataset, layout: Layout, finished: bool) 
             fill_value=_missing(dtype),
             dimension_names=(*plan.dims, *variable.dims),
             attributes=mask if is_masked else finished_attributes(variable.dtype.name),
-            **options,
+            **_OPTIONS,
         )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata")  # that it is Zarr's own extension
-        zarr.consolidate_metadata(memory)
-    return {name: buffer.to_bytes() for name, buffer in files.items()}

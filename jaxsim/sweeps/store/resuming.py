@@ -19,7 +19,8 @@ _MAY_DIFFER = ("jaxsim_version", "format_version")
 
 def digests(plan: Plan, labels: xr.Dataset) -> dict[str, Any]:
     """What a store records of its sweep, beside the attributes."""
-    return {"program": digest(plan.variants, plan.results), "labels": label_digests(labels)}
+    models = [setup.model for setup in plan.setups.members]
+    return {"program": digest(models, plan.results), "labels": label_digests(labels)}
 
 
 def require_same_sweep(
@@ -37,17 +38,17 @@ def _differences(
 ) -> Iterator[str]:
     def compare(name: str, there: Any, here: Any) -> Iterator[str]:
         if there != here:
-            there, here = (
-                text if len(text := str(value)) <= 60 else f"{text[:60]}…" for value in (there, here)
-            )
+            texts = ("" if value is None else str(value) for value in (there, here))
+            there, here = (text if len(text) <= 60 else f"{text[:60]}…" for text in texts)
             yield f"{name} is {there or 'empty'} there and {here or 'empty'} here"
 
     models = stored.attributes["model"], attributes["model"]
     if len({model.rpartition(":")[2].rpartition(".")[2] for model in models}) > 1:  # a class may move
         yield from compare("model", *models)
-    for name, value in attributes.items():
-        if name not in ("model", "fields", *_MAY_DIFFER):
-            yield from compare(name, stored.attributes.get(name), value)
+    yield from compare("summary", str(stored.is_summary), str(plan.summary))
+    for name in (*attributes, "only", "precision"):
+        if name not in ("model", "fields", "replications", *_MAY_DIFFER):
+            yield from compare(name, stored.attributes.get(name), attributes.get(name))
     yield from compare("the list of results", list(stored.dtypes), list(plan.variables))
     yield from compare("the list of dimensions", stored.dims, list(plan.dims))
     there, here = json.loads(stored.attributes["fields"]), json.loads(attributes["fields"])
