@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from checks import ERRORS, assert_mean
+from dice import Dice
 
 import jaxsim
 from jaxsim import InputError
+from jaxsim.engine import ChunkShape
+from jaxsim.sweeps import local
+from jaxsim.sweeps.api import all_runs
+from jaxsim.sweeps.plan import Plan
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +38,10 @@ class Ishigami(jaxsim.Model):
     def value(self, state):
         return state
 
+    @jaxsim.result(default=False)
+    def rough(self, state):
+        return self.x + self.rounds + 0.01 * state
+
 
 BOUNDS = dict.fromkeys(["x", "y", "z", "idle"], (-np.pi, np.pi))
 PARTS = {"x": (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, "y": 49 / 8, "xz": 0.01 * np.pi**8 * 8 / 225}
@@ -43,6 +52,7 @@ EXACT = {
 }
 
 
+@pytest.mark.study
 def test_indices_of_a_noisy_model_are_unbiased_and_their_intervals_cover():
     repeats = [jaxsim.sensitivity(Ishigami(), BOUNDS, "value", seed=seed) for seed in range(40)]
     for name, exact in EXACT.items():
@@ -51,6 +61,20 @@ def test_indices_of_a_noisy_model_are_unbiased_and_their_intervals_cover():
         assert covered.mean() > 0.95 - ERRORS * np.sqrt(0.95 * 0.05 / covered.size)
     noise = 4 + np.pi**2 / 3 + 4.5
     assert_mean([indices.noise_share for indices in repeats], noise / (noise + VARIANCE))
+
+
+def test_a_result_on_request_and_an_input_of_whole_numbers():
+    indices = jaxsim.sensitivity(Ishigami(), {"x": (0, 1e-6), "rounds": range(1, 3)}, "rough", samples=256)
+    assert indices.total_low.sel(input="rounds") > 0.9 > 0.1 > indices.total_high.sel(input="x")
+
+
+def test_only_the_points_of_a_batch_share_their_draws(monkeypatch):
+    monkeypatch.setattr(local, "chunk_shape", lambda *_, **__: ChunkShape(8, 4))
+    plan = Plan.checked(Dice(), {"idle": np.arange(18)}, 2, shared_draws=True)
+    runs = all_runs(dataclasses.replace(plan, family=6), local.ThisMachine(), lambda runs: None)
+    values = runs.value.values.reshape(3, 6, 2)
+    assert (values == values[:, :1]).all()
+    assert len(np.unique(values)) == 6
 
 
 def test_the_command_saves_a_table_and_a_plot(cli, tmp_path):

@@ -1,10 +1,12 @@
 """Several devices, and a real Dask scheduler with worker processes on loopback."""
 
+import functools
 import os
 import socket
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import distributed
@@ -68,6 +70,11 @@ def test_dask_gives_the_same_result_when_a_worker_dies(cluster, cli, tmp_path, m
     xr.testing.assert_allclose(
         jaxsim.sweep(MODEL, OVER, replications=3000, scheduler=address), expected, atol=1e-6
     )
+
+    for options in ({}, {"precision": {"mean_donation": 1e-3}}):
+        summary = functools.partial(jaxsim.sweep, MODEL, OVER, replications=3000, summary=True, **options)
+        with warnings.catch_warnings(action="ignore", category=jaxsim.JaxsimWarning):
+            xr.testing.assert_allclose(summary(scheduler=address), summary(), atol=1e-6)
 
     write, written = StoredArrays.write, []
     monkeypatch.setattr("jaxsim.sweeps.blocks._LEAST_WORK", 2**22)
