@@ -6,7 +6,7 @@ Names load on first use, so that `jaxsim --help` does not wait for JAX, nor a us
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Dictator": "models.dictator",
@@ -36,6 +36,7 @@ _HOMES = {
     "summarise": "sweeps.summaries",
     "sweep": "sweeps.api",
 }
+_MODULES = ("draws", "plot", "population", "variants")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("draws", "plot"):
+    if name in _MODULES:
         return importlib.import_module(f"jaxsim.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'jaxsim' has no attribute {name!r}")
@@ -76,4 +77,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "draws", "plot"]
+    return [*__all__, *_MODULES]
