@@ -10,6 +10,10 @@ __version__ = "0.2.0"
 
 _HOMES = {
     "Dictator": "models.dictator",
+    "DictatorInfo": "models.dictator",
+    "DictatorState": "models.dictator",
+    "PublicGoodsInfo": "models.public_goods",
+    "PublicGoodsState": "models.public_goods",
     "InputError": "errors",
     "JaxsimWarning": "errors",
     "Model": "models.base",
@@ -43,7 +47,7 @@ if TYPE_CHECKING:
     from jaxsim.analysis.clusters import cluster as cluster
     from jaxsim.analysis.payoffs import earnings as earnings
     from jaxsim.analysis.sobol_indices import sensitivity as sensitivity
-    from jaxsim.engine.runner import run_key as run_key
+    from jaxsim.engine import run_key as run_key
     from jaxsim.errors import InputError as InputError
     from jaxsim.errors import JaxsimWarning as JaxsimWarning
     from jaxsim.experiments import read_contributions as read_contributions
@@ -54,8 +58,12 @@ if TYPE_CHECKING:
     from jaxsim.models.base import Model as Model
     from jaxsim.models.dictator import PAPER_GRID as PAPER_GRID
     from jaxsim.models.dictator import Dictator as Dictator
+    from jaxsim.models.dictator import DictatorInfo as DictatorInfo
+    from jaxsim.models.dictator import DictatorState as DictatorState
     from jaxsim.models.parameters import parameter as parameter
     from jaxsim.models.public_goods import PublicGoods as PublicGoods
+    from jaxsim.models.public_goods import PublicGoodsInfo as PublicGoodsInfo
+    from jaxsim.models.public_goods import PublicGoodsState as PublicGoodsState
     from jaxsim.models.results import result as result
     from jaxsim.population.network import Network as Network
     from jaxsim.sweeps.api import sweep as sweep

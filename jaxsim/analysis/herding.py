@@ -1,11 +1,15 @@
 """Measures of how a public goods group spreads over the levels."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from jaxsim.analysis.selection import result_of
 from jaxsim.errors import InputError
 from jaxsim.memory import require_memory
+from jaxsim.population import measures
 
 
 def level_shares(runs: xr.Dataset) -> xr.DataArray:
@@ -24,12 +28,12 @@ def level_shares(runs: xr.Dataset) -> xr.DataArray:
 
 def polarisation(runs: xr.Dataset) -> xr.DataArray:
     """The share of the agents on the lowest or the highest level."""
-    return level_shares(runs).sortby("level").isel(level=[0, -1]).sum("level", skipna=False)
+    return _of_levels(measures.polarisation, level_shares(runs).sortby("level"))
 
 
 def conformity(runs: xr.Dataset) -> xr.DataArray:
     """The share of the agents on the round's most popular level."""
-    return level_shares(runs).max("level", skipna=False)
+    return _of_levels(measures.conformity, level_shares(runs))
 
 
 def drift(runs: xr.Dataset) -> xr.DataArray:
@@ -37,7 +41,14 @@ def drift(runs: xr.Dataset) -> xr.DataArray:
     shares = level_shares(runs)
     if "round" not in shares.dims:
         raise InputError("drift compares rounds, so compute it before selecting one")
-    return ((shares - shares.isel(round=0, drop=True)) ** 2).sum("level", skipna=False)
+    return _of_levels(measures.drift, shares.isel(round=0, drop=True).broadcast_like(shares), shares)
+
+
+def _of_levels(measure: Callable[..., Any], *shares: xr.DataArray) -> xr.DataArray:
+    labels = shares[-1].isel(level=0, drop=True)
+    return labels.copy(
+        data=measure(*(values.transpose("level", *labels.dims).to_numpy() for values in shares))
+    )
 
 
 MEASURES = {measure.__name__: measure for measure in (polarisation, conformity, drift)}

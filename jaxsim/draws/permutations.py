@@ -1,16 +1,26 @@
-"""Uniform shuffles: Fisher-Yates, as a loop on the CPU and as parallel passes elsewhere."""
+"""Uniform permutations: Fisher and Yates's, as a loop on a CPU and with a sort elsewhere.
+
+Items 0, 1, … are added in turn. Item i takes a place drawn from 0 to i, whose holder moves to place i.
+"""
+
+import math
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
-from jax.custom_batching import sequential_vmap
 
-from jaxsim.draws.bits import below
+from jaxsim import tracing
+from jaxsim.draws.bits import Stream, scale, source, threefry
+from jaxsim.draws.rounding import stored
+
+_SHORT = 2**16  # up to here two places fit in a word, and one 64-bit fraction is precise enough for both
+_LOG_RISK = -100 * math.log(2)  # of a chain longer than `longest_chain`
+_HOPS = 4  # along a chain, in one kernel
 
 
-def shuffle(key: Array, stream: int, size: int) -> Array:
+def shuffle(key: Array, stream: Stream, size: int) -> Array:
     """Draw int32[size], a uniform permutation of 0 … size − 1. Every device gives the same one."""
-    targets = below(key, stream, lax.iota(jnp.int32, size) + 1)
-    return lax.platform_dependent(targets, cpu=swap_in_turn, default=swap_in_parallel)
+    return _shuffle(*(jnp.broadcast_to(word, (size,)) for word in source(key, stream)))[0]
 
 
 def invert(order: Array) -> Array:
@@ -20,36 +30,98 @@ def invert(order: Array) -> Array:
     return slots.set(places, unique_indices=True, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-# XLA turns a scalar loop into one tight kernel, but not the gathers and scatters of a batched one.
-@sequential_vmap
-def swap_in_turn(targets: Array) -> Array:
-    """Add items 0, 1, … in turn: item i takes place targets[i] ≤ i, whose holder moves to place i."""
-
-    def read(values: Array, place: Array) -> Array:
-        return lax.dynamic_index_in_dim(values, place, keepdims=False, allow_negative_indices=False)
-
-    def write(values: Array, place: Array, value: Array) -> Array:
-        return lax.dynamic_update_index_in_dim(values, value, place, 0, allow_negative_indices=False)
-
-    def add(item: Array, order: Array) -> Array:
-        target = read(targets, item)
-        return write(write(order, item, read(order, target)), target, item)
-
-    return lax.fori_loop(jnp.int32(0), jnp.int32(targets.size), add, jnp.zeros_like(targets))
+def _drawn_places(*words: Array) -> Array:
+    """uint32[shuffles, …]: each item's place or, for a short shuffle, those of items 2i and 2i + 1."""
+    size = words[0].shape[-1]
+    words = tuple(word[..., 0].reshape(-1, 1) for word in words)
+    index = lax.broadcasted_iota(jnp.uint32, (len(words[0]), (size + 1) // 2 if size <= _SHORT else size), 1)
+    high, low = threefry(*words, index)
+    if size > _SHORT:
+        return scale(high, low, index + 1)[0]
+    even, high, low = scale(high, low, 2 * index + 1)
+    return even | scale(high, low, 2 * index + 2)[0] << 16
 
 
-def swap_in_parallel(targets: Array) -> Array:
-    """Give the result of `swap_in_turn` with a sort and a few passes of pointer jumping.
+def _in_turn(*words: Array) -> list[Array]:
+    # XLA turns a scalar loop into one tight kernel, so a batch is one long loop.
+    size = words[0].shape[-1]
+    drawn = stored(_drawn_places(*words))
+    (shuffles, length), per_word = drawn.shape, 2 if size <= _SHORT else 1
+    drawn, width = drawn.ravel(), np.uint32(length * per_word)
 
-    A place ends with the last item that targeted it. If none did, it keeps what was moved there: the
-    previous item with the same target as its own or, failing that, whatever had been moved to that target.
+    def read(values: Array, at: Array) -> Array:
+        return lax.dynamic_index_in_dim(values, at, keepdims=False, allow_negative_indices=False)
+
+    def write(values: Array, at: Array, value: Array) -> Array:
+        return lax.dynamic_update_index_in_dim(values, value, at, 0, allow_negative_indices=False)
+
+    def one_shuffle(number: Array, order: Array) -> Array:
+        def add(index: Array, order: Array) -> Array:
+            word, start = read(drawn, number * np.uint32(length) + index), number * width
+            for nth, place in enumerate([word & 0xFFFF, word >> 16] if per_word == 2 else [word]):
+                item = per_word * index + nth
+                if nth and size % 2:  # the spare item stays out
+                    place = jnp.where(item < size, place, item)
+                order = write(order, start + item, read(order, start + place))
+                order = write(order, start + place, item.astype(jnp.int32))
+            return order
+
+        return lax.fori_loop(np.uint32(0), np.uint32(length), add, order)
+
+    order = jnp.zeros(shuffles * int(width), jnp.int32)
+    order = lax.fori_loop(np.uint32(0), np.uint32(shuffles), one_shuffle, order)
+    return [order.reshape(shuffles, -1)[:, :size].reshape(words[0].shape)]
+
+
+def longest_chain(size: int) -> int:
+    """A length that no chain of items, each drawn as the next one's place, reaches but once in 2¹⁰⁰.
+
+    A chain of k links from item i has a chance of at most Hᵏ / k!, where H = 1 + ½ + … + 1/i.
     """
-    items = lax.iota(jnp.int32, targets.size)
-    sorted_targets, sorted_items = lax.sort((targets, items), num_keys=1, is_stable=True)
-    follows = (sorted_targets == jnp.roll(sorted_targets, 1)) & (items > 0)
-    previous = jnp.where(follows, jnp.roll(sorted_items, 1), -1)[invert(sorted_items)]
-    last = jnp.full_like(items, -1).at[targets].max(items)
+    harmonic, links = math.log(size) + 1, 1
+    while links < size and math.log(size) + links * math.log(harmonic) - math.lgamma(links + 1) > _LOG_RISK:
+        links += 1
+    return links
 
-    source = jnp.where(previous >= 0, items, targets)
-    source = lax.while_loop(lambda at: jnp.any(at[at] != at), lambda at: at[at], source)
-    return jnp.where(last >= 0, last, previous[source])
+
+def _in_parallel(*words: Array) -> list[Array]:
+    """Give the result of `_in_turn` with a sort and a few passes of pointer jumping.
+
+    A place ends with the last item that drew it. If none did, it keeps what was moved there: the previous
+    item that drew the same place as its own or, failing that, whatever had been moved to that place.
+    """
+    size, drawn = words[0].shape[-1], _drawn_places(*words)
+    if size <= _SHORT:
+        drawn = jnp.stack([drawn & 0xFFFF, drawn >> 16], -1).reshape(len(drawn), -1)[:, :size]
+    # All shuffles as one: each has its own stretch of items and places.
+    items = lax.iota(jnp.uint32, drawn.size).reshape(drawn.shape)
+    starts = items - lax.broadcasted_iota(jnp.uint32, drawn.shape, 1)
+    if size <= _SHORT:
+        both = lax.sort(drawn << 16 | items - starts, is_stable=False)
+        places, by_place = ((both >> 16) + starts).ravel(), ((both & 0xFFFF) + starts).ravel()
+    else:
+        places, by_place = lax.sort(((drawn + starts).ravel(), items.ravel()), num_keys=1, is_stable=True)
+
+    def at(values: Array, index: Array) -> Array:
+        return values.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    # A link is the item that was moved, or else −1 − the place to ask next. A chain ends on an item.
+    follows = (places == jnp.roll(places, 1)) & (lax.iota(jnp.int32, places.size) > 0)
+    found = jnp.where(follows, jnp.roll(by_place, 1), jnp.where(places == by_place, places, ~places))
+    safe = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+    links = (
+        jnp.zeros(places.size, jnp.int32)
+        .at[by_place]
+        .set(found.astype(jnp.int32), unique_indices=True, **safe)
+    )
+    for _ in range(math.ceil(math.log(longest_chain(size) + 1, _HOPS))):
+        known = lax.optimization_barrier(links)
+        links = known
+        for _ in range(_HOPS - 1):
+            links = jnp.where(links < 0, at(known, jnp.maximum(~links, 0)), links)
+    is_last = (places != jnp.roll(places, -1)) | (lax.iota(jnp.int32, places.size) == places.size - 1)
+    order = links.at[jnp.where(is_last, places, places.size)].set(by_place.astype(jnp.int32), mode="drop")
+    return [(order.reshape(drawn.shape) - starts.astype(jnp.int32)).reshape(words[0].shape)]
+
+
+_shuffle = tracing.define("shuffle", _in_parallel, on_cpu=_in_turn, dtypes=[np.dtype(np.int32)], batch_axis=0)

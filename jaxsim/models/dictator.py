@@ -8,26 +8,27 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from jaxsim import draws
-from jaxsim.draws import times
+from jaxsim import draws, population
 from jaxsim.errors import InputError
 from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import is_traced, parameter
 from jaxsim.models.results import result
-from jaxsim.population.network import Network
-from jaxsim.population.shares import share_to_count
+from jaxsim.population import Heard, Network, Pairs, transition
 
 PAPER_GRID = dict.fromkeys(("w_nor_pos", "w_nor_neg", "w_emp_pos", "w_emp_neg"), (0.0, 1 / 3, 2 / 3, 1.0))
 BIN_EDGES = np.arange(20) / 20
+NORMATIVE, EMPIRICAL = "nor", "emp"  # the two kinds of stimulus, as the fields' names spell them
 
 
 class DictatorState(NamedTuple):
-    """Index i is the same agent in every round. A coupled model reads `susceptibility_emp` for both kinds."""
+    """Index i is the same agent in every round. A coupled model reads `susceptibility_emp` for both kinds.
+
+    A model's `traits` are further fields. Rules get the same tuple for the dictators or recipients alone.
+    """
 
     aspiration: Array  # float[agents]
     susceptibility_nor: Array  # float[agents]
@@ -41,19 +42,11 @@ class DictatorInfo(NamedTuple):
     partner: Array  # int[agents]
 
 
-class DictatorDraws(NamedTuple):
-    """All the chance in one round."""
-
-    order: Array  # int[agents]: the dictators, then their recipients
-    normal_nor: Array  # float[pairs] by dictator; with a network, float[agents] by agent
-    normal_emp: Array  # float[pairs]
-    heard: Array | None  # with a network, int[peers, pairs]: whom each dictator hears, −1 for nobody
-
-
 @dataclasses.dataclass(frozen=True)
 class Dictator(Model):
     """Agents learn what to give from what other dictators say and from what they themselves receive.
 
+    >>> import jax
     >>> model = Dictator(agents=10)
     >>> state, info = model.step(model.init(jax.random.key(0)), jax.random.key(1))
     >>> int(info.is_dictator.sum()), int(jnp.isnan(state.donation).sum())
@@ -97,114 +90,98 @@ class Dictator(Model):
         if not is_traced(low, high) and np.any(low > high):
             raise InputError("aspiration_min must not be above aspiration_max")
 
-    @jax.jit
+    @transition
     def init(self, key: Array) -> DictatorState:
         """Draw the first aspirations and susceptibilities (assumptions I to III)."""
-        free_rider = draws.shuffle(key, 1, self.agents) < share_to_count(self.free_riders, self.agents)
-        width = self.aspiration_max - self.aspiration_min
-        aspiration = self.aspiration_min + times(width, draws.uniform(key, 2, self.agents).astype(float))
-        emp = times(self.susceptibility_max, draws.uniform(key, 3, self.agents).astype(float))
+        u, v = (draws.uniform(key, f"Dictator.{name}", self.agents).astype(float) for name in ("a", "l"))
+        aspiration = self.aspiration_min + (self.aspiration_max - self.aspiration_min) * u
+        emp = self.susceptibility_max * v
         nor = emp if self.coupled else self.susceptibility_max - emp
-        return DictatorState(
-            aspiration=jnp.where(free_rider, 1, aspiration),
-            susceptibility_nor=jnp.where(free_rider, 0, nor),
-            susceptibility_emp=jnp.where(free_rider, 0, emp),
+        rank = draws.shuffle(key, "Dictator.free_riders", self.agents)
+        is_free_rider = rank < population.share_to_count(self.free_riders, self.agents)
+        agents = DictatorState(
+            aspiration=jnp.where(is_free_rider, 1, aspiration),
+            susceptibility_nor=jnp.where(is_free_rider, 0, nor),
+            susceptibility_emp=jnp.where(is_free_rider, 0, emp),
             donation=jnp.full_like(aspiration, jnp.nan),
             round=jnp.int32(0),
         )
+        return population.with_traits(agents, self.traits(agents, key))
 
-    @jax.jit
+    def traits(self, agents: DictatorState, key: Array) -> dict[str, Any]:
+        """Further state by name, as arrays whose last axis is the agent. The paper has none."""
+        return {}
+
+    @transition
     def step(self, state: DictatorState, key: Array) -> tuple[DictatorState, DictatorInfo]:
-        """Play one round."""
-        return self.update(state, self.draw(key))
-
-    def draw(self, key: Array) -> DictatorDraws:
-        """Draw a round's chance. It depends on no number of the model, so a sweep's cells share it."""
-        pairs = self.agents // 2
-        order = draws.shuffle(key, 4, self.agents)
-        if self.network is None:
-            return DictatorDraws(order, *draws.normal_pair(key, 5, pairs), None)
-        normal_nor, normal_emp = draws.normal_pair(key, 5, self.agents)
-        first, end = (_at(self.network.offsets, order[:pairs] + shift)[None] for shift in (0, 1))
-        picks = draws.below(key, 6, jnp.broadcast_to(end - first, (self.peers, pairs)))
-        heard = jnp.where(end > first, _at(self.network.neighbours, first + picks), -1)
-        return DictatorDraws(order, normal_nor, normal_emp[:pairs], heard)
-
-    def update(self, state: DictatorState, drawn: DictatorDraws) -> tuple[DictatorState, DictatorInfo]:
-        """Play one round with the given chance: dictators hear, learn and give, then recipients learn."""
-        pairs = self.agents // 2
-        dictators = drawn.order[:pairs]
-        agents = (state.aspiration, state.susceptibility_nor, state.susceptibility_emp)
-
-        opinion = self._mean_opinion(state.aspiration, drawn)
-        givers = jax.tree.map(lambda trait: _at(trait, dictators), agents)
-        giver_aspiration, _, _ = self._learn(givers, opinion, True)
-        gift = _blur(1 - giver_aspiration, self.noise_emp, drawn.normal_emp)  # Eq. 7
-
-        # Everyone learns once a round. Looking up one's own pair is far faster than scattering to agents.
-        place = draws.invert(drawn.order)
-        is_dictator = place < pairs
-        pair = jnp.where(is_dictator, place, place - pairs)
-        signal = jnp.where(is_dictator, _at(opinion, pair), _at(gift, pair))
-        learned = self._learn(agents, signal, is_dictator)
-        # Not `pair` again: XLA would store a look-up that two results share, which is slower than two.
-        donation = jnp.where(is_dictator, _at(gift, jnp.minimum(place, pairs - 1)), state.donation)
-        partner = _at(drawn.order, jnp.where(is_dictator, pair + pairs, pair))
-        return DictatorState(*learned, donation, state.round + 1), DictatorInfo(is_dictator, partner)
-
-    def _mean_opinion(self, aspiration: Array, drawn: DictatorDraws) -> Array:
-        """The mean of the stated aspirations θ (Eq. 2) that each dictator hears (Eq. 4)."""
-        pairs = self.agents // 2
-        dictators = drawn.order[:pairs]
-        if drawn.heard is None:
-            stated = _blur(_at(aspiration, dictators), self.noise_nor, drawn.normal_nor)
-            # From the second dictator on and round again, so that dictator i hears Q in a row from i.
-            ahead = lax.iota(jnp.int32, pairs + self.peers - 1) + 1
-            stated = _at(stated, jnp.where(ahead < pairs, ahead, ahead - pairs))
-        else:
-            stated = _blur(aspiration, self.noise_nor, drawn.normal_nor)
-
-        def hear(peer: Array | int) -> Array:
-            if drawn.heard is None:
-                return lax.dynamic_slice_in_dim(stated, peer, pairs, allow_negative_indices=False)
-            return _at(stated, jnp.maximum(drawn.heard[peer], 0))
-
-        # Written out, look-ups fuse into one pass over the dictators. A loop adds the rest, 8 at a time.
-        loose = self.peers if self.peers <= 24 else self.peers % 8 + 8
-        total = sum((hear(peer) for peer in range(1, loose)), hear(0))
-        if loose < self.peers:
-            eights = jnp.arange(loose, self.peers, 8, dtype=jnp.int32)
-            total, _ = lax.scan(
-                lambda total, at: (sum((hear(at + k) for k in range(8)), total), None), total, eights
-            )
-        mean = times(total, 1 / self.peers)
-        if drawn.heard is not None:
-            mean = jnp.where(drawn.heard[0] < 0, _at(aspiration, dictators), mean)
-        return lax.optimization_barrier(mean)  # or the sum is redone for each use
-
-    def _learn(
-        self, agents: tuple[Array, Array, Array], signal: Array, normative: Array | bool
-    ) -> tuple[Array, Array, Array]:
-        """Learn from the stimulus s = signal − a (Eqs. 5 and 6 if normative, else Eqs. 9 and 10).
-
-        l ← l (1 + W s), within l_nor + l_emp ≤ 1 (Eq. 1). Then a ← a + (1 − a) l s if s ≥ 0, else a + a l s.
-        """
-        aspiration, nor, emp = agents
-        stimulus = signal - aspiration
-        positive = stimulus >= 0
-        w_pos = jnp.where(normative, self.w_nor_pos, self.w_emp_pos)
-        w_neg = jnp.where(normative, self.w_nor_neg, self.w_emp_neg)
-        growth = 1 + times(jnp.where(positive, w_pos, w_neg), stimulus)
+        """Play one round: dictators hear, learn and give, and then recipients learn."""
         if self.coupled:
-            emp = emp * growth
-            nor = emp = susceptibility = jnp.where(emp > 0.5, 0.5, emp)
+            state = state._replace(susceptibility_nor=state.susceptibility_emp)
+        pairs = self.pair(state, key)
+        dictators, recipients = pairs.split(state)
+        dictators = self.listen(dictators, self.hear(state, pairs, key), key)
+        dictators = dictators._replace(donation=self.give(dictators, key))
+        recipients = self.learn(recipients, self.receive(recipients, dictators.donation), EMPIRICAL)
+        state = pairs.merge(state, dictators, recipients)
+        return state._replace(round=state.round + 1), DictatorInfo(pairs.is_first, pairs.partner)
+
+    def pair(self, state: DictatorState, key: Array) -> Pairs:
+        """Pair the agents at random. The first of each pair is its dictator."""
+        return population.pair(key, "Dictator.pairs", self.agents)
+
+    def say(self, speakers: DictatorState, key: Array) -> Array:
+        """θ = a (1 + δ_nor), within [0, 1] (Eq. 2)."""
+        normal, _ = draws.normal_pair(key, "Dictator.noise", len(speakers.aspiration))
+        return jnp.clip(speakers.aspiration * (1 + self.noise_nor * normal.astype(float)), 0, 1)
+
+    def hear(self, state: DictatorState, pairs: Pairs, key: Array) -> Heard:
+        """Each dictator hears the θ of the next Q dictators or, in a network, of Q of its neighbours."""
+        if self.network is None:
+            dictators, _ = pairs.split(state)
+            return population.hear_next(self.say(dictators, key), pairs.first, self.peers)
+        said = self.say(state, key)
+        return population.hear_neighbours(said, pairs.first, self.peers, self.network, key, "Dictator.peers")
+
+    def listen(self, dictators: DictatorState, heard: Heard, key: Array) -> DictatorState:
+        """Dictators learn from the opinion that they heard."""
+        return self.learn(dictators, self.opinion(dictators, heard), NORMATIVE)
+
+    def opinion(self, dictators: DictatorState, heard: Heard) -> Array:
+        """The normative signal: the mean θ heard (Eqs. 3 and 4). One who hears nobody has no stimulus."""
+        return heard.mean(otherwise=dictators.aspiration)
+
+    def give(self, dictators: DictatorState, key: Array) -> Array:
+        """d = (1 − a) (1 + δ_emp), within [0, 1] (Eq. 7)."""
+        _, normal = draws.normal_pair(key, "Dictator.noise", len(dictators.aspiration))
+        return jnp.clip((1 - dictators.aspiration) * (1 + self.noise_emp * normal.astype(float)), 0, 1)
+
+    def receive(self, recipients: DictatorState, gift: Array) -> Array:
+        """The empirical signal: the donation itself (Eq. 8)."""
+        return gift
+
+    def learn(self, agents: DictatorState, signal: Array, kind: str) -> DictatorState:
+        """With s = signal − a and the new l: a ← a + (1 − a) l s if s ≥ 0, else a + a l s (Eqs. 6 and 10)."""
+        aspiration, stimulus = agents.aspiration, signal - agents.aspiration
+        agents = self.sensitise(agents, stimulus, kind)
+        susceptibility = agents.susceptibility_nor if kind == NORMATIVE else agents.susceptibility_emp
+        room = jnp.where(stimulus >= 0, 1 - aspiration, aspiration)
+        return agents._replace(aspiration=aspiration + room * susceptibility * stimulus)
+
+    def sensitise(self, agents: DictatorState, stimulus: Array, kind: str) -> DictatorState:
+        """l ← l (1 + W s) (Eqs. 5 and 9), within l_nor + l_emp ≤ 1 (Eq. 1)."""
+        growth = 1 + jnp.where(stimulus >= 0, *self.impact(agents, kind)) * stimulus
+        nor, emp = agents.susceptibility_nor, agents.susceptibility_emp
+        if self.coupled:
+            nor = emp = jnp.minimum(emp * growth, 0.5)
         else:
-            nor, emp = jnp.where(normative, nor * growth, nor), jnp.where(normative, emp, emp * growth)
-            total = jnp.where(nor + emp > 1, nor + emp, 1)
+            nor, emp = (nor * growth, emp) if kind == NORMATIVE else (nor, emp * growth)
+            total = jnp.maximum(nor + emp, 1)
             nor, emp = nor / total, emp / total
-            susceptibility = jnp.where(normative, nor, emp)
-        room = jnp.where(positive, 1 - aspiration, aspiration)
-        return aspiration + times(room * susceptibility, stimulus), nor, emp
+        return agents._replace(susceptibility_nor=nor, susceptibility_emp=emp)
+
+    def impact(self, agents: DictatorState, kind: str) -> tuple[Any, Any]:
+        """W for a positive and for a negative stimulus of that kind."""
+        return (self.w_nor_pos, self.w_nor_neg) if kind == NORMATIVE else (self.w_emp_pos, self.w_emp_neg)
 
     def labels(self) -> dict[str, Sequence[Any]]:
         return {"bin": BIN_EDGES.tolist()}
@@ -234,12 +211,12 @@ class Dictator(Model):
     @result("bin")
     def donation_histogram(self, state: DictatorState) -> Array:
         """Share of donations in each bin of 0.05."""
-        return _histogram(state.donation)
+        return population.histogram(state.donation, BIN_EDGES)
 
     @result("bin")
     def susceptibility_histogram(self, state: DictatorState) -> Array:
         """Share of empirical susceptibilities in each bin of 0.05."""
-        return _histogram(state.susceptibility_emp)
+        return population.histogram(state.susceptibility_emp, BIN_EDGES)
 
     @result("agent", default=False, nan_ok=True)
     def donation(self, state: DictatorState) -> Array:
@@ -270,20 +247,3 @@ class Dictator(Model):
     def mean_susceptibility(self, state: DictatorState) -> Array:
         """Mean empirical susceptibility at the start and after each round."""
         return self.final_susceptibility(state)
-
-
-def _at(values: Array, index: Array) -> Array:
-    return jnp.asarray(values).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def _blur(amount: Array, noise: float, normal: Array) -> Array:
-    """clip(amount (1 + δ), 0, 1), computed once: without the barrier XLA redoes it for each listener."""
-    blurred = amount * (1 + times(noise, normal.astype(amount.dtype)))
-    return lax.optimization_barrier(jnp.where(blurred < 0, 0, jnp.where(blurred > 1, 1, blurred)))
-
-
-def _histogram(values: Array) -> Array:
-    """Shares of the values that are not NaN, in bins closed on the left; the last also holds 1."""
-    # One edge at a time: XLA would store all the comparisons before it summed them.
-    at_least = lax.map(lambda edge: (values >= edge).sum(dtype=values.dtype), BIN_EDGES.astype(values.dtype))
-    return (at_least - jnp.pad(at_least[1:], (0, 1))) / at_least[0]

@@ -1,13 +1,18 @@
 """How a model declares its fields, and how their values are checked."""
 
 import dataclasses
+import inspect
 import math
 import numbers
+import sys
+import types
+import typing
 from collections.abc import Callable
 from typing import Any, Literal
 
 import jax
 import numpy as np
+from jax.typing import ArrayLike
 
 from jaxsim.errors import InputError
 
@@ -30,6 +35,7 @@ class Parameter:
     allow_inf: bool = False
     optional: bool = False
     convert: Callable[[Any], Any] | None = None
+    traceable: bool = False  # a count that sets no shape, so that it may be traced or an array after all
 
     @property
     def static(self) -> bool:
@@ -57,6 +63,12 @@ class Parameter:
             return None
         if self.convert:
             return self.convert(value)
+        if self.traceable and is_traced(value):
+            return jax.numpy.asarray(value, np.int32)
+        if self.traceable and isinstance(value, np.ndarray | jax.Array) and value.dtype.kind in "iuf":
+            if not (valid := self.fits(value := np.asarray(value))).all():
+                raise self.refusal(name, value[~valid].flat[0])
+            return value.astype(np.int32) if value.ndim else int(value)
         if self.static and is_traced(value):
             raise InputError(f"{name} sets shapes or structure, so it cannot be traced; pass a Python value")
         if self.kind in ("number", "weights"):
@@ -107,12 +119,55 @@ def parameter(default: Any, meaning: str = "", *, kind: Kind | None = None, **li
     return dataclasses.field(default=default, metadata={"jaxsim": declared})
 
 
-def describe(field: dataclasses.Field[Any]) -> Parameter:
-    """Read a dataclass field, whether or not `parameter` declared it."""
-    annotation = field.type.__name__ if isinstance(field.type, type) else str(field.type)
-    kinds: dict[str, Kind] = {"float": "number", "int": "count", "bool": "flag", "Array": "data"}
-    kind = kinds.get(annotation.removesuffix(" | None").rpartition(".")[2], "setting")
-    return Parameter(**{"kind": kind, "optional": field.default is None, **field.metadata.get("jaxsim", {})})
+def describe(model: type, field: dataclasses.Field[Any]) -> Parameter:
+    """Read a dataclass field. One that a subclass gives a new default keeps its meaning and its range."""
+    declared = {"optional": field.default is None}
+    for base in reversed(model.__mro__):
+        if (own := vars(base).get("__dataclass_fields__", {}).get(field.name)) is not None:
+            declared |= own.metadata.get("jaxsim", {})
+    owner = next(base for base in model.__mro__ if field.name in inspect.get_annotations(base))
+    kind = _kind(_members(field.type, owner), field.default)
+    return Parameter(**{"kind": kind, **declared})  # type: ignore[arg-type]
+
+
+def _members(annotation: Any, owner: type) -> set[Any]:
+    """The types that an annotation allows, however it is spelled."""
+    if isinstance(annotation, str | typing.ForwardRef):
+        text = getattr(annotation, "__forward_arg__", annotation)
+        # Names may be imported for a type checker alone, so the usual ones are supplied.
+        known = {
+            **vars(typing),
+            "jax": jax,
+            "jnp": jax.numpy,
+            "np": np,
+            "Array": jax.Array,
+            "ArrayLike": ArrayLike,
+        }
+        try:
+            return _members(
+                eval(text, known | getattr(sys.modules.get(owner.__module__), "__dict__", {})), owner
+            )
+        except NameError:
+            return set()
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return {member for argument in arguments for member in _members(argument, owner)}
+    if origin in (typing.Annotated, typing.Final):
+        return _members(arguments[0], owner)
+    return {origin or annotation} - {type(None)}
+
+
+def _kind(members: set[Any], default: Any) -> Kind:
+    """By the annotation or, where that says nothing of it, by the default."""
+    classes = {member for member in members if isinstance(member, type) and member not in (Any, object)}
+    holds_arrays = any(issubclass(member, jax.Array | np.ndarray) for member in classes)
+    if classes == {bool} or classes == {int}:
+        return "flag" if bool in classes else "count"
+    if any(issubclass(member, float | np.floating) or member is numbers.Real for member in classes):
+        return "data" if holds_arrays and np.ndim(default) else "number"
+    if holds_arrays or isinstance(default, jax.Array):
+        return "data"
+    return "number" if isinstance(default, float) else "setting"
 
 
 def is_traced(*values: Any) -> bool:

@@ -13,13 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsim import draws
-from jaxsim.draws import ordered_sum, times
+from jaxsim import draws, population
+from jaxsim.draws import ordered_sum
 from jaxsim.errors import InputError, unknown
 from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import LARGEST, SMALLEST, is_traced, parameter
 from jaxsim.models.results import result
-from jaxsim.population.shares import share_to_count
+from jaxsim.population import measures, share_to_count, transition
 
 TYPES = ("bayesian", "free_rider", "cooperator")
 MAX_LEVELS = 256
@@ -45,6 +45,10 @@ class PublicGoodsInfo(NamedTuple):
     counts_by_type: Array  # int[3, levels]
 
 
+class _EvenPrior(tuple):
+    """The prior of a model that was given none, which follows `levels` through `dataclasses.replace`."""
+
+
 def _checked_levels(levels: Any) -> tuple[float, ...]:
     amounts = np.asarray(levels)
     if amounts.dtype.kind not in "iuf" or amounts.ndim != 1 or not 2 <= amounts.size <= MAX_LEVELS:
@@ -56,7 +60,7 @@ def _checked_levels(levels: Any) -> tuple[float, ...]:
 
 
 @dataclasses.dataclass(frozen=True)
-class PublicGoods(Model):
+class PublicGoods(Model, traced=("agents",)):
     """Agents give what they believe the group gives, and update that belief on what they see.
 
     >>> model = PublicGoods.preset("C")
@@ -82,9 +86,10 @@ class PublicGoods(Model):
     random_types: bool = parameter(False, "draw each agent's type, instead of rounding the shares")
 
     def __post_init__(self) -> None:
+        is_unset = self.prior is None or isinstance(self.prior, _EvenPrior)
         super().__post_init__()
-        if self.prior is None:
-            object.__setattr__(self, "prior", (0.5,) * len(self.levels))
+        if is_unset:
+            object.__setattr__(self, "prior", _EvenPrior((0.5,) * len(self.levels)))
         if np.shape(self.prior)[-1:] != (len(self.levels),):
             given = math.prod(np.shape(self.prior)[-1:])
             raise InputError(f"prior needs one weight for each of the {len(self.levels)} levels; got {given}")
@@ -101,39 +106,30 @@ class PublicGoods(Model):
             raise unknown("preset", name, PRESETS)
         return cls(**{**PRESETS[name], **fields})
 
-    @jax.jit
+    @transition
     def init(self, key: Array) -> PublicGoodsState:
         """Start from the prior, with the agents divided into types."""
         if self.random_types:
-            types = draws.multinomial(key, 1, jnp.int32(self.agents), self.type_shares())
+            types = draws.multinomial(key, "PublicGoods.types", self.agents, self.type_shares())
         else:
             free_riders = share_to_count(self.free_riders, self.agents)
-            cooperators = jnp.minimum(
-                share_to_count(self.cooperators, self.agents), self.agents - free_riders
-            )
-            types = jnp.stack([self.agents - free_riders - cooperators, free_riders, cooperators])
-        return PublicGoodsState(jnp.asarray(self.prior, float), types, jnp.int32(0))
+            others = self.agents - free_riders
+            cooperators = jnp.minimum(share_to_count(self.cooperators, self.agents), others)
+            types = jnp.stack([others - cooperators, free_riders, cooperators])
+        group = PublicGoodsState(jnp.asarray(self.prior, float), types, jnp.int32(0))
+        return population.with_traits(group, self.traits(group, key))
 
-    @jax.jit
+    def traits(self, group: PublicGoodsState, key: Array) -> dict[str, Any]:
+        """Further state by name. The paper has none."""
+        return {}
+
+    @transition
     def step(self, state: PublicGoodsState, key: Array) -> tuple[PublicGoodsState, PublicGoodsInfo]:
-        """Play one round: everyone chooses, then the Bayesian agents learn from the counts."""
-        chances = lax.stop_gradient(self.choice_probabilities(state.belief))
-        kinds = lax.iota(jnp.int32, len(TYPES))[:, None]
-
-        def draw_type(loop: tuple[Array, Array]) -> tuple[Array, Array]:
-            kind, counts = loop
-            agents, weights = lax.select_n(kind, *state.types), lax.select_n(kind, *chances)
-            return kind + 1, jnp.where(
-                kinds == kind, draws.multinomial(key, 2 + kind, agents, weights)[None], counts
-            )
-
-        # Fixed types need no draw unless they tremble. A loop skips them even under vmap; a branch would not.
-        steady = state.types[:, None] * self._fixed_choices().astype(np.int32)
-        kinds_to_draw = jnp.where(self.tremble > 0, len(TYPES), 1)
-        _, by_type = lax.while_loop(lambda loop: loop[0] < kinds_to_draw, draw_type, (jnp.int32(0), steady))
-        counts = ordered_sum(by_type)
-        belief = self.learn(state.belief, counts)
-        return PublicGoodsState(belief, state.types, state.round + 1), PublicGoodsInfo(counts, by_type)
+        """Play one round: everyone chooses, then the Bayesian agents learn from what they see."""
+        state, by_type = self.choose(state, key)
+        counts = by_type.sum(0, dtype=by_type.dtype)
+        belief = self.learn(state.belief, self.observe(state, counts, key))
+        return state._replace(belief=belief, round=state.round + 1), PublicGoodsInfo(counts, by_type)
 
     def type_shares(self) -> Array:
         """float[3]: the shares of Bayesian agents, free riders and cooperators."""
@@ -142,25 +138,47 @@ class PublicGoods(Model):
 
     def choice_probabilities(self, belief: Array) -> Array:
         """float[3, levels]: each type's chance of each level, (1 − tremble) × its rule + tremble / levels."""
-        is_bayesian = np.arange(len(TYPES))[:, None] == 0
-        rule = jnp.where(is_bayesian, (belief / ordered_sum(belief))[None], self._fixed_choices())
-        return times(1 - self.tremble, rule) + times(self.tremble, 1 / len(self.levels))
+        lowest, highest = np.eye(len(self.levels), dtype=belief.dtype)[[0, -1]]
+        rule = jnp.stack([belief / ordered_sum(belief), lowest, highest])
+        return (1 - self.tremble) * rule + self.tremble * (1 / len(self.levels))
+
+    def choose(self, state: PublicGoodsState, key: Array) -> tuple[PublicGoodsState, Array]:
+        """Draw int[3, levels]: how many of each type choose each level. The state may note the choices."""
+        chances = self.choice_probabilities(state.belief)
+        return state, draws.multinomials(key, "PublicGoods.choices", state.types, chances)
+
+    def observe(self, state: PublicGoodsState, counts: Array, key: Array) -> Array:
+        """The counts c that the Bayesian agents see: those of all choices."""
+        return counts
 
     def learn(self, belief: Array, counts: Array) -> Array:
         """α ← (α + c) / max(1, Σ(α + c) / memory)."""
         evidence = belief + counts.astype(belief.dtype)
-        return evidence / jnp.maximum(1, ordered_sum(evidence) * jnp.reciprocal(self.memory))
+        return evidence / jnp.maximum(1, ordered_sum(evidence) * (1 / self.memory))
 
     @jax.jit
     def expected_counts(self, start: PublicGoodsState | None = None) -> Array:
         """float[rounds, levels]: the exact mean of `counts`, which unlike a sampled count has a gradient.
 
-        Σα is not random and a round's mean counts are linear in α, so the mean follows `learn` itself.
-        Shares are rounded to agents and so have a gradient of 0: differentiate by a float `start.types`.
+        Σα is not random and a round's mean counts are linear in α, so the mean follows `learn` itself. That
+        need not hold of other rules, so a subclass that changes one is refused. Shares are rounded to agents
+        and so have a gradient of 0: differentiate by a float `start.types`.
 
         >>> PublicGoods(agents=60).expected_counts()[-1].round().tolist()
         [10.0, 10.0, 10.0, 10.0, 10.0, 10.0]
         """
+        harmless = {
+            "expected_counts",
+            "preset",
+            "traits",
+            "type_shares",
+            *([] if start is None else ["init"]),
+        }
+        if changed := sorted(self.changed_rules(PublicGoods) - harmless):
+            raise InputError(
+                f"{type(self).__name__} changes {' and '.join(changed)}, and expected counts are exact only "
+                "for the paper's rules; take the mean of a sweep's counts"
+            )
         if start is None:
             if self.random_types:
                 raise InputError("expected counts need random_types=False, or a start state with known types")
@@ -173,11 +191,6 @@ class PublicGoods(Model):
 
         return lax.scan(mean_round, start.belief, length=self.rounds)[1]
 
-    def _fixed_choices(self) -> np.ndarray:
-        choices = np.zeros((len(TYPES), len(self.levels)), jnp.result_type(float))
-        choices[1, 0] = choices[2, -1] = 1
-        return choices
-
     def labels(self) -> dict[str, Sequence[Any]]:
         return {"level": self.levels, "type": TYPES}
 
@@ -189,9 +202,25 @@ class PublicGoods(Model):
     @result(when="every_round")
     def mean_contribution(self, state: PublicGoodsState, info: PublicGoodsInfo) -> Array:
         """Mean amount given in each round."""
-        return ordered_sum(info.counts.astype(float) * jnp.asarray(self.levels, float)) / self.agents
+        total = ordered_sum(info.counts.astype(float) * jnp.asarray(self.levels, float))
+        return total / jnp.asarray(self.agents, float)
 
     @result("type", "level", when="every_round", default=False)
     def counts_by_type(self, state: PublicGoodsState, info: PublicGoodsInfo) -> Array:
         """The counts of each type of agent."""
         return info.counts_by_type
+
+    @result(when="every_round", default=False)
+    def polarisation(self, state: PublicGoodsState, info: PublicGoodsInfo) -> Array:
+        """The share of the agents on the lowest or the highest level."""
+        return measures.polarisation(info.counts.astype(float))
+
+    @result(when="every_round", default=False)
+    def conformity(self, state: PublicGoodsState, info: PublicGoodsInfo) -> Array:
+        """The share of the agents on the round's most popular level."""
+        return measures.conformity(info.counts.astype(float))
+
+    @result(when="against_first", default=False)
+    def drift(self, first: PublicGoodsInfo, info: PublicGoodsInfo) -> Array:
+        """The squared distance of the round's level shares from those of the first."""
+        return measures.drift(first.counts.astype(float), info.counts.astype(float))

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 from jaxsim.errors import unknown
 
-When = Literal["end", "last_round", "every_round", "every_state"]
+When = Literal["end", "last_round", "every_round", "every_state", "against_first", "first_true"]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -19,7 +19,7 @@ class Result:
 
     @property
     def per_round(self) -> bool:
-        return self.when in ("every_round", "every_state")
+        return self.when in ("every_round", "every_state", "against_first")
 
     @property
     def all_dims(self) -> tuple[str, ...]:
@@ -37,6 +37,9 @@ def result(
             `"end"`: the final state. `"last_round"`: the states before and after the last round.
             `"every_round"`: each round's new state and info, which adds the dimension `round`, from 1.
             `"every_state"`: the first state and each later one, which adds `round`, from 0.
+            `"against_first"`: the first round's info and each round's, which adds `round`, from 1.
+            `"first_true"`: each round's new state and info. The method returns a condition, and the result
+            is the first round in which it holds, or NaN if there is none.
         default: False leaves the result out unless `record` names it.
         nan_ok: True if NaN is an ordinary value here, and so no sign of a failed run.
     """
@@ -44,7 +47,7 @@ def result(
         raise unknown("moment", when, get_args(When))
 
     def mark(method: Method) -> Method:
-        method.jaxsim_result = Result(dims, when, default, nan_ok)  # type: ignore[attr-defined]
+        method.jaxsim_result = Result(dims, when, default, nan_ok or when == "first_true")  # type: ignore[attr-defined]
         return method
 
     return mark

@@ -15,7 +15,7 @@ def write_table(table: pd.DataFrame, path: PathLike, *, overwrite: bool = False)
     safe = table.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(_as_text)
-    text = safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\r\n")  # text that holds either character is then quoted
     with replacing(Path(path).expanduser(), overwrite) as draft:
         # Excel reads accents as UTF-8 only after a byte-order mark.
         draft.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", newline="")

@@ -8,6 +8,7 @@ from checks import LEAST_P, assert_frequencies, assert_mean
 from jax.extend.random import threefry_2x32
 from scipy import stats
 
+import jaxsim
 from jaxsim import draws
 from jaxsim.draws import bits, permutations
 
@@ -60,16 +61,58 @@ def test_the_largest_shuffle_is_uniform():
         assert stats.chi2_contingency(table).pvalue > LEAST_P
 
 
-@pytest.mark.parametrize("size", [1, 2, 5, 1000, 100_000])
-def test_the_shuffle_of_accelerators_equals_that_of_the_cpu(size):
-    targets = np.random.default_rng(size).integers(np.arange(size) + 1, size=(300_000 // size // 3, size))
-    extremes = [np.zeros(size), np.arange(size), np.maximum(np.arange(size) - 1, 0)]
-    targets = np.vstack([targets[:2000], *extremes]).astype(np.int32)
+@pytest.mark.parametrize("size", [1, 2, 5, 1000, 2**16, 2**16 + 1])
+def test_every_device_shuffles_as_fisher_and_yates(size):
+    shuffles = min(500, 140_000 // size)
+    words = np.random.default_rng(size).integers(2**32, size=(3, shuffles, 1), dtype=np.uint32)
     in_turn, in_parallel = (
-        jax.jit(jax.vmap(swap))(targets)
-        for swap in (permutations.swap_in_turn, permutations.swap_in_parallel)
+        jax.jit(lambda words, swap=swap: swap(*jnp.tile(words, size))[0])(words)
+        for swap in (permutations._in_turn, permutations._in_parallel)
     )
     np.testing.assert_array_equal(in_parallel, in_turn)
+
+    high, low = (word.tolist() for word in bits.threefry(*words[:, -1], np.arange(size, dtype=np.uint32)))
+    fractions, order = [a << 32 | b for a, b in zip(high, low, strict=True)], []
+    for item in range(size):
+        at = item // 2 if size <= 2**16 else item
+        place, fractions[at] = divmod(fractions[at] * (item + 1), 2**64)
+        order.append(item)
+        order[item], order[place] = order[place], item
+    assert in_turn[-1].tolist() == order
+
+
+@pytest.mark.parametrize("size", [40, 2**16 + 1])
+def test_the_parallel_shuffle_follows_the_longest_chain_that_it_allows_for(size, monkeypatch):
+    chain = min(size, permutations.longest_chain(size) + 1)
+    items = np.arange(size, dtype=np.uint32)
+    places = np.stack([0 * items, items, np.where(items < chain, np.maximum(items, 1) - 1, items)])
+    drawn = places[:, ::2] | places[:, 1::2] << 16 if size <= 2**16 else places
+    monkeypatch.setattr(permutations, "_drawn_places", lambda *_: jnp.asarray(drawn))
+    in_turn, in_parallel = (swap(places)[0] for swap in (permutations._in_turn, permutations._in_parallel))
+    np.testing.assert_array_equal(in_parallel, in_turn)
+
+
+def test_a_choice_follows_its_weights():
+    weights = np.float32([0, 2, 0, 1e-3, 5, 0])
+    chosen = draws.choice(KEY, 1, jnp.tile(weights[:, None], 400_000))
+    assert_frequencies(np.bincount(chosen, minlength=6), weights.astype(float))
+
+
+def test_each_column_gets_its_own_multinomial():
+    counts = np.asarray(draws.multinomial(KEY, 1, 30, jnp.ones((2, 50_000))))[0]
+    assert_frequencies(np.bincount(counts, minlength=31), stats.binom.pmf(np.arange(31), 30, 0.5))
+    assert_mean((counts[1:] - 15) * (counts[:-1] - 15), 0)
+
+
+def test_numbered_streams_never_meet_named_ones():
+    assert int(bits.source(KEY, "any name")[2]) >= 2**31
+    for stream in (0, -1, 2**31, 1.5):
+        with pytest.raises(jaxsim.InputError, match="a stream's number must be a whole number from 1"):
+            draws.uniform(KEY, stream, 3)
+    state = jaxsim.Dictator().init(KEY)
+    for stream in range(1, 9):
+        for built_in in (state.aspiration - 0.75, state.susceptibility_emp - 0.25):
+            assert_mean(built_in * (draws.uniform(KEY, stream, 1000) - 0.5), 0)
 
 
 @jax.jit

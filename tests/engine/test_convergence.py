@@ -5,14 +5,22 @@ import pytest
 from playing import play
 
 import jaxsim
+from jaxsim.engine import compiling
+from jaxsim.sweeps import local
 
 MODEL = jaxsim.Dictator(agents=100, rounds=12, max_rounds=59, convergence_tolerance=4e-4)
 
 
-@pytest.fixture(scope="module")
-def runs():
+@pytest.fixture(scope="module", params=["one call", "stretches"])
+def runs(request):
     over = {"w_emp_neg": np.linspace(0, 1, 6)}
-    return jaxsim.sweep(MODEL, over, replications=8, record=["aspiration", "mean_aspiration"])
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "stretches":
+            patch.setattr(compiling, "_MOST_WORK_ON_CPU", 0)
+            patch.setattr(local, "compile_chunk", compiling.compile_chunk.__wrapped__)
+        return jaxsim.sweep(
+            MODEL, over, replications=8, record=["aspiration", "mean_aspiration"], shared_draws=True
+        )
 
 
 def test_each_run_stops_at_its_first_converged_block_and_keeps_its_state(runs):

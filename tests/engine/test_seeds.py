@@ -11,7 +11,9 @@ from checks import assert_mean
 from playing import play
 
 import jaxsim
-from jaxsim.engine import ChunkShape
+from jaxsim import engine
+from jaxsim.engine import ChunkShape, compiling
+from jaxsim.engine.run import run_of
 from jaxsim.sweeps import local
 
 CASES = {
@@ -27,7 +29,7 @@ def case(request):
     model, field, detail = CASES[request.param]
 
     def run(over=None, **changes):
-        options = {"replications": 5, "seed": 2**32 - 1, "record": [detail]} | changes
+        options = {"replications": 5, "seed": 2**32 - 1, "record": [detail], "shared_draws": True} | changes
         return jaxsim.sweep(model, {field: VALUES} if over is None else over, **options)
 
     return model, field, detail, run, run()
@@ -66,13 +68,45 @@ def test_chunks_and_cores_do_not_matter(case, monkeypatch, shape, cores):
     assert_same(run(), grid, detail)
 
 
-def test_jaxs_settings_do_not_matter(case):
-    _, _, _, run, grid = case
-    jaxsim.engine.compile_chunk.cache_clear()
-    with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):
-        found = run()
-    xr.testing.assert_identical(found, grid)
-    assert found.dtypes == grid.dtypes
+class Sensitive(jaxsim.Model):
+    """Each of JAX's settings would change its result."""
+
+    rounds: int = 2
+
+    def init(self, key):
+        return jax.random.uniform(key, (3,)) + jax.random.uniform(jax.random.key(0), (3,))
+
+    def step(self, state, key):
+        return state + jax.random.normal(key, (3,)), None
+
+    @jaxsim.result("item")
+    def total(self, state):
+        return state
+
+
+@pytest.mark.parametrize("model", [Sensitive(), jaxsim.Dictator(10, 3), jaxsim.PublicGoods()], ids=type)
+def test_jaxs_settings_do_not_matter(model):
+    expected = jaxsim.sweep(model, replications=3)
+    for cached in (engine.compile_chunk, engine.shapes_of, run_of):
+        cached.cache_clear()
+    settings = {"jax_enable_x64": True, "jax_default_prng_impl": "rbg", "jax_threefry_partitionable": False}
+    before = {name: jax.config.values[name] for name in settings}
+    try:
+        for name, value in settings.items():
+            jax.config.update(name, value)  # a context manager would miss the sweep's threads
+        found = jaxsim.sweep(model, replications=3)
+    finally:
+        for name, value in before.items():
+            jax.config.update(name, value)
+    xr.testing.assert_identical(found, expected)
+    assert found.dtypes == expected.dtypes
+
+
+def test_a_long_run_in_stretches_gives_the_same_results(case, monkeypatch):
+    _, _, detail, run, grid = case
+    monkeypatch.setattr(compiling, "_MOST_WORK_ON_CPU", 0)
+    monkeypatch.setattr(local, "compile_chunk", compiling.compile_chunk.__wrapped__)
+    assert_same(run(), grid, detail)
 
 
 @pytest.mark.parametrize("shared_draws", [True, False])
@@ -90,12 +124,12 @@ def test_seeds_replications_and_unshared_points_are_independent():
         runs = jaxsim.sweep(jaxsim.PublicGoods(), twins, replications=20_000, **options)
         return runs.mean_contribution.values[..., -1] - 5
 
-    shared, other_seed, own = last_means(), last_means(seed=1), last_means(shared_draws=False)
+    shared, other_seed, own = last_means(shared_draws=True), last_means(seed=1), last_means()
     np.testing.assert_array_equal(shared[0], shared[1])
     for product in (
         shared[0] * other_seed[0],
         shared[0, 1:] * shared[0, :-1],
         own[0] * own[1],
-        own[0] * shared[0],
+        own[1] * shared[0],
     ):
         assert_mean(product, 0)

@@ -7,46 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from checks import ERRORS, assert_frequencies, assert_mean
+from plain_dictator import LIVELY, assert_steps_equal_a_plain_loop
 from playing import play
 
 import jaxsim
 from jaxsim import Dictator, InputError
 
 W = list(jaxsim.PAPER_GRID)
-
-
-def plain_round(model, state, drawn):
-    """One round as a loop over agents, in float64, written from the equations."""
-    a, nor, emp, donation = (np.array(values, float) for values in state[:4])
-    susceptibility = {"nor": nor, "emp": emp}
-
-    def learn(agent, stimulus, kind):
-        impact = getattr(model, f"w_{kind}_{'pos' if stimulus >= 0 else 'neg'}")
-        susceptibility[kind][agent] *= 1 + impact * stimulus
-        if model.coupled:
-            nor[agent] = emp[agent] = susceptibility[kind][agent]
-        if (total := nor[agent] + emp[agent]) > 1:
-            nor[agent] /= total
-            emp[agent] /= total
-        a[agent] += (1 - a[agent] if stimulus >= 0 else a[agent]) * susceptibility[kind][agent] * stimulus
-
-    pairs = model.agents // 2
-    dictators, recipients = np.split(np.asarray(drawn.order), 2)
-    speakers = dictators if model.network is None else range(model.agents)
-    stated = {
-        agent: np.clip(a[agent] * (1 + model.noise_nor * float(normal)), 0, 1)
-        for agent, normal in zip(speakers, drawn.normal_nor, strict=True)
-    }
-    for i, (dictator, recipient) in enumerate(zip(dictators, recipients, strict=True)):
-        if model.network is None:
-            heard = [dictators[(i + 1 + k) % pairs] for k in range(model.peers)]
-        else:
-            heard = [agent for agent in drawn.heard[:, i].tolist() if agent >= 0]
-        learn(dictator, np.mean([stated[agent] for agent in heard]) - a[dictator] if heard else 0, "nor")
-        noise = model.noise_emp * float(drawn.normal_emp[i])
-        donation[dictator] = np.clip((1 - a[dictator]) * (1 + noise), 0, 1)
-        learn(recipient, donation[dictator] - a[recipient], "emp")
-    return a, nor, emp, donation
 
 
 @pytest.mark.parametrize(
@@ -60,19 +27,7 @@ def plain_round(model, state, drawn):
     ids=["default", "uncoupled", "many peers", "network"],
 )
 def test_a_step_equals_a_plain_loop_on_the_same_draws(fields):
-    numbers = {"aspiration_min": 0, "noise_nor": 0.4, "noise_emp": 0.6} | dict(
-        zip(W, (0.9, 0.2, 0.7, 0.4), strict=True)
-    )
-    model = Dictator(agents=56, **numbers, **fields)
-    state = model.init(jax.random.key(0))
-    for key in jax.random.split(jax.random.key(1), 8):
-        drawn = model.draw(key)
-        expected = plain_round(model, state, drawn)
-        state, info = model.step(state, key)
-        np.testing.assert_allclose(state[:4], expected, atol=1e-6)
-        dictators, recipients = np.split(np.asarray(drawn.order), 2)
-        assert np.flatnonzero(info.is_dictator).tolist() == sorted(dictators)
-        np.testing.assert_array_equal(info.partner[drawn.order], [*recipients, *dictators])
+    assert_steps_equal_a_plain_loop(Dictator(**LIVELY, **fields))
 
 
 # From a separate float64 implementation, 400 runs each. After the W: mean donation, its spread between runs,
@@ -95,7 +50,9 @@ REFERENCE = {
 @pytest.mark.parametrize("coupled", [True, False])
 def test_reference_figures(coupled):
     table = np.array(REFERENCE[coupled])
-    runs = jaxsim.sweep(Dictator(coupled=coupled), pd.DataFrame(table[:, :4], columns=W), replications=400)
+    runs = jaxsim.sweep(
+        Dictator(coupled=coupled), pd.DataFrame(table[:, :4], columns=W), replications=400, shared_draws=True
+    )
     mean, run_sd, *others = table[:, 4:].T
     assert_mean(runs.mean_donation.T, mean, run_sd / 20, rounding=5e-5)
     sd_error = run_sd / np.sqrt(400)  # of the difference between two such estimates

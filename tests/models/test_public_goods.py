@@ -12,7 +12,7 @@ from scipy import stats
 
 import jaxsim
 from jaxsim import InputError, PublicGoods
-from jaxsim.population.shares import share_to_count
+from jaxsim.population import share_to_count
 
 
 def plain_choices(model, belief, kinds, rng, runs):
