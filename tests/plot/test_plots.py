@@ -466,7 +466,7 @@ def test_the_command_draws_a_subclass_on_named_networks(cli, tmp_path):
     axes = {"network": networks, "w_emp_neg": [0, 1]}
     runs = jaxsim.sweep(Watched(agents=20, rounds=3), axes, replications=5)
     summary = summarise(runs)
-    for file, saved in [("own.nc", summary), ("own.csv", runs)]:
+    for file, saved in [("own.nc", summary), ("own.csv", runs), ("summary.csv", summary)]:
         jaxsim.save(saved[["highest"]], tmp_path / file)
         assert cli(f"plot {file} --format png --overwrite").out.endswith(
             ": highest_heatmap, highest_by_w_emp_neg\n"
