@@ -31,23 +31,23 @@ def invert(order: Array) -> Array:
 
 
 def _drawn_places(*words: Array) -> Array:
-    """uint32[shuffles, …]: each item's place or, for a short shuffle, those of items 2i and 2i + 1."""
+    """uint32[shuffles, size], or one more for a short shuffle of odd size: the place that each item draws."""
     size = words[0].shape[-1]
     words = tuple(word[..., 0].reshape(-1, 1) for word in words)
     index = lax.broadcasted_iota(jnp.uint32, (len(words[0]), (size + 1) // 2 if size <= _SHORT else size), 1)
     high, low = threefry(*words, index)
     if size > _SHORT:
-        return scale(high, low, index + 1)[0]
+        return stored(scale(high, low, index + 1)[0])
     even, high, low = scale(high, low, 2 * index + 1)
-    return even | scale(high, low, 2 * index + 2)[0] << 16
+    both = stored(even | scale(high, low, 2 * index + 2)[0] << 16)
+    return lax.bitcast_convert_type(both, jnp.uint16).reshape(len(both), -1).astype(jnp.uint32)
 
 
 def _in_turn(*words: Array) -> list[Array]:
-    # XLA turns a scalar loop into one tight kernel, so a batch is one long loop.
-    size = words[0].shape[-1]
-    drawn = stored(_drawn_places(*words))
-    (shuffles, length), per_word = drawn.shape, 2 if size <= _SHORT else 1
-    drawn, width = drawn.ravel(), np.uint32(length * per_word)
+    # XLA turns a scalar loop into one tight kernel, if no read follows a write. So a batch is one long loop.
+    size, places = words[0].shape[-1], _drawn_places(*words)
+    starts = lax.broadcasted_iota(jnp.uint32, places.shape, 0) * places.shape[1]
+    flat = (places + starts).ravel()
 
     def read(values: Array, at: Array) -> Array:
         return lax.dynamic_index_in_dim(values, at, keepdims=False, allow_negative_indices=False)
@@ -55,22 +55,16 @@ def _in_turn(*words: Array) -> list[Array]:
     def write(values: Array, at: Array, value: Array) -> Array:
         return lax.dynamic_update_index_in_dim(values, value, at, 0, allow_negative_indices=False)
 
-    def one_shuffle(number: Array, order: Array) -> Array:
-        def add(index: Array, order: Array) -> Array:
-            word, start = read(drawn, number * np.uint32(length) + index), number * width
-            for nth, place in enumerate([word & 0xFFFF, word >> 16] if per_word == 2 else [word]):
-                item = per_word * index + nth
-                if nth and size % 2:  # the spare item stays out
-                    place = jnp.where(item < size, place, item)
-                order = write(order, start + item, read(order, start + place))
-                order = write(order, start + place, item.astype(jnp.int32))
-            return order
+    if places.shape[1] > size:  # the spare item stays out
+        items = lax.iota(jnp.uint32, flat.size)
+        flat = jnp.where(items - starts.ravel() < size, flat, items)
 
-        return lax.fori_loop(np.uint32(0), np.uint32(length), add, order)
+    def add(item: Array, order: Array) -> Array:
+        place = read(flat, item)
+        return write(write(order, item, read(order, place)), place, item)
 
-    order = jnp.zeros(shuffles * int(width), jnp.int32)
-    order = lax.fori_loop(np.uint32(0), np.uint32(shuffles), one_shuffle, order)
-    return [order.reshape(shuffles, -1)[:, :size].reshape(words[0].shape)]
+    order = lax.fori_loop(np.uint32(0), np.uint32(flat.size), add, jnp.zeros_like(flat))
+    return [(order.reshape(starts.shape) - starts)[:, :size].astype(jnp.int32).reshape(words[0].shape)]
 
 
 def longest_chain(size: int) -> int:
@@ -90,9 +84,8 @@ def _in_parallel(*words: Array) -> list[Array]:
     A place ends with the last item that drew it. If none did, it keeps what was moved there: the previous
     item that drew the same place as its own or, failing that, whatever had been moved to that place.
     """
-    size, drawn = words[0].shape[-1], _drawn_places(*words)
-    if size <= _SHORT:
-        drawn = jnp.stack([drawn & 0xFFFF, drawn >> 16], -1).reshape(len(drawn), -1)[:, :size]
+    size = words[0].shape[-1]
+    drawn = _drawn_places(*words)[:, :size]
     # All shuffles as one: each has its own stretch of items and places.
     items = lax.iota(jnp.uint32, drawn.size).reshape(drawn.shape)
     starts = items - lax.broadcasted_iota(jnp.uint32, drawn.shape, 1)

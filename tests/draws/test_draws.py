@@ -86,8 +86,7 @@ def test_the_parallel_shuffle_follows_the_longest_chain_that_it_allows_for(size,
     chain = min(size, permutations.longest_chain(size) + 1)
     items = np.arange(size, dtype=np.uint32)
     places = np.stack([0 * items, items, np.where(items < chain, np.maximum(items, 1) - 1, items)])
-    drawn = places[:, ::2] | places[:, 1::2] << 16 if size <= 2**16 else places
-    monkeypatch.setattr(permutations, "_drawn_places", lambda *_: jnp.asarray(drawn))
+    monkeypatch.setattr(permutations, "_drawn_places", lambda *_: jnp.asarray(places))
     in_turn, in_parallel = (swap(places)[0] for swap in (permutations._in_turn, permutations._in_parallel))
     np.testing.assert_array_equal(in_parallel, in_turn)
 
