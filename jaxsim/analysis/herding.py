@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from jaxsim.analysis.selection import result_of
+from jaxsim.analysis.selection import require_runs, result_of
 from jaxsim.errors import InputError
 from jaxsim.memory import require_memory
 from jaxsim.population import measures
@@ -33,11 +33,13 @@ def polarisation(runs: xr.Dataset) -> xr.DataArray:
 
 def conformity(runs: xr.Dataset) -> xr.DataArray:
     """The share of the agents on the round's most popular level."""
+    require_runs(runs, "conformity")
     return _of_levels(measures.conformity, level_shares(runs))
 
 
 def drift(runs: xr.Dataset) -> xr.DataArray:
     """The squared distance of each round's level shares from those of the first."""
+    require_runs(runs, "drift")
     shares = level_shares(runs)
     if "round" not in shares.dims:
         raise InputError("drift compares rounds, so compute it before selecting one")

@@ -14,7 +14,7 @@ from jaxsim.draws.bits import Stream, scale, source, threefry
 from jaxsim.draws.rounding import stored
 
 _SHORT = 2**16  # up to here two places fit in a word, and one 64-bit fraction is precise enough for both
-_LOG_RISK = -100 * math.log(2)  # of a chain longer than `longest_chain`
+_LOG_RISK = -80 * math.log(2)  # of a chain longer than `longest_chain`
 _HOPS = 4  # along a chain, in one kernel
 
 
@@ -60,15 +60,15 @@ def _in_turn(*words: Array) -> list[Array]:
         flat = jnp.where(items - starts.ravel() < size, flat, items)
 
     def add(item: Array, order: Array) -> Array:
-        place = read(flat, item)
+        place, item = read(flat, item.astype(jnp.uint32)), item.astype(jnp.uint32)
         return write(write(order, item, read(order, place)), place, item)
 
-    order = lax.fori_loop(np.uint32(0), np.uint32(flat.size), add, jnp.zeros_like(flat))
+    order = lax.fori_loop(np.int32(0), np.int32(flat.size), add, jnp.zeros_like(flat))
     return [(order.reshape(starts.shape) - starts)[:, :size].astype(jnp.int32).reshape(words[0].shape)]
 
 
 def longest_chain(size: int) -> int:
-    """A length that no chain of items, each drawn as the next one's place, reaches but once in 2¹⁰⁰.
+    """A length that no chain of items, each drawn as the next one's place, reaches but once in 2⁸⁰.
 
     A chain of k links from item i has a chance of at most Hᵏ / k!, where H = 1 + ½ + … + 1/i.
     """
@@ -86,35 +86,33 @@ def _in_parallel(*words: Array) -> list[Array]:
     """
     size = words[0].shape[-1]
     drawn = _drawn_places(*words)[:, :size]
-    # All shuffles as one: each has its own stretch of items and places.
-    items = lax.iota(jnp.uint32, drawn.size).reshape(drawn.shape)
-    starts = items - lax.broadcasted_iota(jnp.uint32, drawn.shape, 1)
+    shape, narrow = drawn.shape, jnp.int16 if size < 2**15 else jnp.int32
+    items, rows = (lax.broadcasted_iota(jnp.uint32, shape, axis) for axis in (1, 0))
+    starts = rows * size  # all shuffles lie in one line
     if size <= _SHORT:
-        both = lax.sort(drawn << 16 | items - starts, is_stable=False)
-        places, by_place = ((both >> 16) + starts).ravel(), ((both & 0xFFFF) + starts).ravel()
-    else:
-        places, by_place = lax.sort(((drawn + starts).ravel(), items.ravel()), num_keys=1, is_stable=True)
+        both = lax.sort(drawn << 16 | items, is_stable=False)
+        places, by_place = both >> 16, both & 0xFFFF
+    else:  # XLA has a radix sort for one long line
+        line = lax.sort(((drawn + starts).ravel(), items.ravel()), num_keys=1, is_stable=True)
+        places, by_place = line[0].reshape(shape) - starts, line[1].reshape(shape)
 
-    def at(values: Array, index: Array) -> Array:
-        return values.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    def shifted(values: Array, by: int) -> Array:
+        return lax.pad(values, np.uint32(size), [(0, 0, 0), (by, -by, 0)])
+
+    def put(line: Array, at: Array, values: Array) -> Array:
+        return line.at[at.ravel()].set(values.astype(narrow).ravel(), mode="drop", wrap_negative_indices=False)
 
     # A link is the item that was moved, or else −1 − the place to ask next. A chain ends on an item.
-    follows = (places == jnp.roll(places, 1)) & (lax.iota(jnp.int32, places.size) > 0)
-    found = jnp.where(follows, jnp.roll(by_place, 1), jnp.where(places == by_place, places, ~places))
-    safe = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
-    links = (
-        jnp.zeros(places.size, jnp.int32)
-        .at[by_place]
-        .set(found.astype(jnp.int32), unique_indices=True, **safe)
-    )
+    first_links = jnp.where(places == by_place, places, ~places)
+    found = jnp.where(places == shifted(places, 1), shifted(by_place, 1), first_links).astype(jnp.int32)
+    links = put(jnp.zeros(drawn.size, narrow), starts + by_place, found)
     for _ in range(math.ceil(math.log(longest_chain(size) + 1, _HOPS))):
-        known = lax.optimization_barrier(links)
-        links = known
+        links = known = lax.optimization_barrier(links)
         for _ in range(_HOPS - 1):
-            links = jnp.where(links < 0, at(known, jnp.maximum(~links, 0)), links)
-    is_last = (places != jnp.roll(places, -1)) | (lax.iota(jnp.int32, places.size) == places.size - 1)
-    order = links.at[jnp.where(is_last, places, places.size)].set(by_place.astype(jnp.int32), mode="drop")
-    return [(order.reshape(drawn.shape) - starts.astype(jnp.int32)).reshape(words[0].shape)]
+            asked = starts.ravel() + jnp.maximum(~links, 0).astype(jnp.uint32)
+            links = jnp.where(links < 0, known.at[asked].get(mode="promise_in_bounds"), links)
+    order = put(links, jnp.where(places != shifted(places, -1), starts + places, drawn.size), by_place)
+    return [order.astype(jnp.int32).reshape(words[0].shape)]
 
 
 _shuffle = tracing.define("shuffle", _in_parallel, on_cpu=_in_turn, dtypes=[np.dtype(np.int32)], batch_axis=0)
