@@ -27,7 +27,7 @@ def simulate_contributions(model: PublicGoods, groups: int, *, seed: int = 0) ->
     rows = groups * model.rounds * model.agents
     require_memory(rows * _BYTES_PER_ROW, f"{rows:,} decisions", "simulate fewer")
     counts = sweep(
-        model, replications=groups, seed=seed, record=["counts_by_type"], progress=False
+        model, replications=groups, seed=seed, only=["counts_by_type"], progress=False
     ).counts_by_type
     cells = np.repeat(np.arange(counts.size) % (len(TYPES) * len(model.levels)), counts.to_numpy().ravel())
     kind, level = np.divmod(cells.reshape(shape), len(model.levels))

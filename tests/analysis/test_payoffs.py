@@ -25,7 +25,7 @@ def test_several_returns_add_a_dimension(runs):
 
 def test_refusals(runs):
     with pytest.raises(jaxsim.InputError, match="a summary does not keep"):
-        jaxsim.earnings(runs.mean("replication").assign_coords(statistic="mean"), 0.4)
+        jaxsim.earnings(jaxsim.summarise(runs).sel(statistic="mean"), 0.4)
     with pytest.raises(jaxsim.InputError, match="all the types"):
         jaxsim.earnings(runs.sel(type=["bayesian"]), 0.4)
     with pytest.raises(jaxsim.InputError, match="counts_by_type"):

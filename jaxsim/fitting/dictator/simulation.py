@@ -44,7 +44,10 @@ def simulate(
     tails = []
     for start in range(0, len(points), BLOCK):
         block = points.iloc[np.arange(start, start + BLOCK) % len(points)]  # a shorter one would recompile
-        runs = sweep(summarised, block, seed=int(random.integers(2**32)), shared_draws=True, progress=False)
+        seed = int(random.integers(2**32))
+        runs = sweep(
+            summarised, block, seed=seed, only=["donations_from_cut"], shared_draws=True, progress=False
+        )
         tails.append(runs["donations_from_cut"].to_numpy()[:, 0])
         advance(min(BLOCK, len(points) - start))
     counts = -np.diff(np.concatenate(tails)[: len(points)], append=0)
@@ -65,14 +68,5 @@ def _with_summary(kind: Any) -> Any:
         def donations_from_cut(self, state: DictatorState) -> Array:
             """How many gave at least each cut. The first lies below every gift."""
             return (self.donation(state)[:, None] >= self.bin_cuts[None]).sum(0)
-
-        @classmethod
-        def results(cls) -> dict[str, Any]:
-            """Only this one, which spares each run its histograms."""
-            every = super().results()
-            return {
-                name: dataclasses.replace(described, default=name == "donations_from_cut")
-                for name, described in every.items()
-            }
 
     return Summarised

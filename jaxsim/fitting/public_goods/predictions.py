@@ -30,7 +30,7 @@ def expected_shares(model: PublicGoods, panel: Panel) -> np.ndarray:
 
 def _of_runs(model: PublicGoods, size: int, playing: np.ndarray) -> np.ndarray:
     group = dataclasses.replace(model, agents=max(2, size))
-    counts = sweep(group, replications=len(playing), progress=False)["counts"].to_numpy()
+    counts = sweep(group, replications=len(playing), only=["counts"], progress=False)["counts"].to_numpy()
     return np.einsum("grl,gr->rl", counts, playing) * size / group.agents
 
 

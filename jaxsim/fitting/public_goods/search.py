@@ -93,8 +93,8 @@ class Surface:
         return np.array([self.height(inside, each)[1] for each in weights])
 
     def scale(self, point: np.ndarray, probes: int = 10) -> np.ndarray:
-        """Roughly the standard error of each moving coordinate, in which unit a climb takes few steps."""
-        return 1 / np.sqrt(np.square(self.probes(point, probes)).mean(0) + len(self.panel.group) / 10 + 1)
+        """A unit for each moving coordinate, a little under its standard error, so a climb is short."""
+        return 0.8 / np.sqrt(np.square(self.probes(point, probes)).mean(0) + len(self.panel.group) / 10 + 1)
 
     def climb(
         self,
