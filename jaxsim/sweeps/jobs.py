@@ -35,9 +35,9 @@ class Kernel:
 
     @functools.cached_property
     def stride(self) -> int:
-        """How many rows in turn belong to one point in a summary: many, but so that few are padding."""
+        """How many of a chunk's rows each strand of a summary has: many, but so that few are padding."""
         rows = self.shape.rows
-        strides = np.arange(1, min(rows, max(64, rows // 64), self.replications) + 1)
+        strides = moments.strides(rows)
         chunks = np.ceil(self.replications / strides) / (rows // strides)
         return int(strides[np.argmin(chunks * (1 + 0.5 / strides))])
 
@@ -80,16 +80,16 @@ class Job:
         return np.concatenate(padded).reshape(-1, lanes)
 
     def _inputs(self, teams: np.ndarray, rows: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """A chunk's swept fields, and its identities but for the replication. Each team has its `rows`."""
+        """A chunk's swept fields, and its identities but for the replication. `rows` has each row's team."""
         plan = self.plan
         points = self.points[np.where(teams == _NOBODY, teams[:, :1], teams)]
         swept = as_fields(plan.model, plan.design.at(points, plan.traced_columns))
         identities = np.full((len(teams), 3), plan.seed, np.uint32)
         identities[:, 0] = plan.family_of(points[:, 0])
         return {
-            name: np.moveaxis(values.astype(np.float32), 1, -1).repeat(rows, 0)
+            name: np.moveaxis(values.astype(np.float32), 1, -1).take(rows, 0)
             for name, values in swept.items()
-        }, identities.repeat(rows, 0)
+        }, identities.take(rows, 0)
 
     def size(self) -> int:
         """How many tasks there are."""
@@ -127,22 +127,20 @@ class RunsJob(Job):
 
     def _start(self, kernel: Kernel, first_row: int, launch: Launch, device: Any) -> Callable[[], None]:
         seats, rows = self.seats[kernel], kernel.shape.rows
-        wanted = np.arange(first_row, min(first_row + rows, len(seats) * self.replications))
+        last_row = len(seats) * self.replications - 1
+        # The last chunk is padded with repeats of its last row, so that it needs no new program.
+        wanted = np.minimum(np.arange(first_row, first_row + rows), last_row)
         team, nth = np.divmod(wanted, self.replications)
-        teams, counts = seats[team[0] : team[-1] + 1], np.bincount(team - team[0])
-        padded = counts.copy()
-        padded[-1] += rows - len(wanted)  # the last chunk repeats its last row, and so needs no new program
-        swept, identities = self._inputs(teams, padded)
-        identities[:, 2] = self.block.replications.start + nth[-1]
-        identities[: len(nth), 2] = self.block.replications.start + nth
-        return functools.partial(self._keep, launch(swept, identities), teams, counts, nth)
+        swept, identities = self._inputs(seats[team[0] : team[-1] + 1], team - team[0])
+        identities[:, 2] = self.block.replications.start + nth
+        real = slice(last_row + 1 - first_row)
+        return functools.partial(self._keep, launch(swept, identities), seats[team[real]], nth[real])
 
-    def _keep(self, outputs: dict[str, Any], teams: np.ndarray, counts: np.ndarray, nth: np.ndarray) -> None:
+    def _keep(self, outputs: dict[str, Any], places: np.ndarray, nth: np.ndarray) -> None:
         outputs = {name: np.asarray(values)[: len(nth)] for name, values in outputs.items()}
-        places = teams.repeat(counts, 0)
         is_real = places != _NOBODY
         runs = places * self.replications + nth[:, None]  # by their position in the block
-        is_stretch = teams.shape[1] == 1 and runs[-1, 0] - runs[0, 0] == len(runs) - 1
+        is_stretch = places.shape[1] == 1 and runs[-1, 0] - runs[0, 0] == len(runs) - 1
         is_full = is_stretch or is_real.all()
         for name, array in self._arrays.items():
             flat = array.reshape(len(array) * self.replications, *array.shape[2:])
@@ -209,9 +207,9 @@ class SummaryJob(Job):
         teams = self.seats[kernel][team]
         is_real = teams != _NOBODY
         left = np.where(strands < count, np.clip(self.replications - piece * length, 0, length), 0)
-        padded = np.append(np.full(abreast - 1, stride), rows - (abreast - 1) * stride)
-        swept, identities = self._inputs(teams, padded)
-        nth, points = (piece * length).repeat(padded) + np.arange(rows) % stride, is_real.sum(1)
+        turn, strand = np.divmod(np.arange(rows), abreast)
+        swept, identities = self._inputs(teams, strand)
+        nth, points = piece[strand] * length + turn, is_real.sum(1)
 
         with jax.enable_x64(True):
             blank = self.plan.empty_moments((abreast, lanes)), np.zeros((abreast, lanes), np.int32)
@@ -219,7 +217,7 @@ class SummaryJob(Job):
         for done in range(0, left.max(), stride):
             identities = identities.copy()  # the device may still be reading the last ones
             identities[:, 2] = self.block.replications.start + np.minimum(nth + done, self.replications - 1)
-            outputs, lengths = launch(swept, identities), np.clip(left - done, 0, stride)
+            outputs, lengths = launch(swept, identities), np.clip(left - done, 0, stride).astype(np.int32)
             totals[1].block_until_ready()  # stay one chunk ahead of the device, and no more
             with jax.enable_x64(True):
                 totals = moments.accumulate(totals, outputs, lengths, stride=stride, checks=self.plan.checks)

@@ -16,6 +16,7 @@ from jax import Array, lax
 from jaxsim.sweeps.failures import Check, failed_runs
 
 STATISTICS = ("mean", "sd", "error", "runs")
+_UNROLLED = 16  # XLA writes out a reduction of this length, and so vectorises across the other axes
 
 
 def empty(shape: tuple[int, ...], extremes: bool = False) -> np.ndarray:
@@ -75,37 +76,52 @@ def accumulate(
 ) -> tuple[dict[str, Array], Array]:
     """Add a chunk to the moments and the count of failed runs of each strand. Call it in x64 mode.
 
-    Strand i has the `stride` rows from i × `stride`, of which the first `lengths[i]` count.
+    The strands take turns along the first `stride` × strands rows, and strand i's first `lengths[i]` count.
+    `stride` is one of `strides`.
     """
+    inner = min(stride, _UNROLLED)
 
     def by_strand(values: Array) -> tuple[Array, Array]:
-        values = values[: lengths.size * stride].reshape(lengths.size, stride, *values.shape[1:])
-        row = lax.broadcasted_iota(lengths.dtype, values.shape, 1)
-        return values, row < lax.broadcast_in_dim(lengths, values.shape, (0,))
+        """[inner, outer, strands, lanes × values], and which of them count."""
+        values = values[: stride * lengths.size].reshape(inner, stride // inner, lengths.size, -1)
+        turn = jnp.arange(stride, dtype=lengths.dtype).reshape(inner, -1, 1, 1)
+        return values, jnp.broadcast_to(turn < lengths[None, None, :, None], values.shape)
 
     moments, failed = totals
     if checks:
-        failed += jnp.logical_and(*by_strand(failed_runs(checks, outputs, jnp))).sum(1, dtype=failed.dtype)
-    return {
-        name: merged(earlier, _of_strands(*by_strand(outputs[name]), len(earlier) > 3), jnp)
-        for name, earlier in moments.items()
-    }, failed
+        failed += jnp.logical_and(*by_strand(failed_runs(checks, outputs, jnp))).sum((0, 1), failed.dtype)
+    added = {}
+    for name, earlier in moments.items():
+        own = _of_strands(*by_strand(outputs[name]), lengths, extremes=len(earlier) > 3)
+        added[name] = merged(earlier, own.reshape(earlier.shape), jnp)
+    return added, failed
 
 
-def _of_strands(values: Array, counted: Array, extremes: bool) -> Array:
+def strides(most: int) -> np.ndarray:
+    """The numbers of rows for each strand that `accumulate` takes."""
+    allowed = np.union1d(np.arange(1, _UNROLLED), _UNROLLED * np.arange(1, _UNROLLED + 1))
+    return allowed[allowed <= most]
+
+
+def _of_strands(values: Array, counted: Array, lengths: Array, extremes: bool) -> Array:
     def reduce(operation: Any, start: float, *terms: Array) -> Any:
-        # Several operands make one pass, which on a CPU is also faster than XLA's sum of one.
-        masked = [jnp.where(counted, term, start) for term in terms]
-        return lax.reduce(masked, [start] * len(terms), lambda a, b: list(map(operation, a, b)), (1,))
+        # Two short reductions of several operands: a CPU then makes one pass, in vectors.
+        partial: Any = [jnp.where(counted, term, start) for term in terms]
+        for _ in range(2):
+            starts = [np.array(start, term.dtype) for term in terms]
+            partial = lax.reduce(partial, starts, lambda a, b: list(map(operation, a, b)), (0,))
+        return [part.astype(jnp.float64) for part in partial]
 
-    is_float = jnp.issubdtype(values.dtype, jnp.floating)
-    counted = counted & jnp.isfinite(values) if is_float else counted
-    values = values.astype(jnp.float64)
-    ends = reduce(lax.max, -np.inf, values, -values) if is_float or extremes else [values[:, 0]]
+    wide = values.astype(jnp.float64)
+    if is_float := jnp.issubdtype(values.dtype, jnp.floating):
+        counted &= jnp.isfinite(values)
+    narrow = values if is_float else wide
+    ends = reduce(lax.max, -np.inf, narrow, -narrow) if is_float or extremes else [wide[0, 0]]
     # Measured from one of the values, the squares lose nothing to a mean that is far larger than the spread.
     origin = jnp.where(jnp.isfinite(ends[0]), ends[0], 0.0)
-    gaps = values - origin[:, None]
-    count, total, squares = reduce(lax.add, 0.0, jnp.ones_like(gaps), gaps, gaps * gaps)
+    gaps = wide - origin[None, None]
+    total, squares, *finite = reduce(lax.add, 0, gaps, gaps * gaps, *[jnp.ones_like(gaps)] * bool(is_float))
+    count = finite[0] if finite else jnp.broadcast_to(lengths[:, None].astype(jnp.float64), total.shape)
     shift = total / jnp.maximum(count, 1.0)
     mean = jnp.where(count > 0, origin + shift, 0.0)
     return jnp.stack([count, mean, jnp.maximum(squares - total * shift, 0.0), *(ends if extremes else ())])
