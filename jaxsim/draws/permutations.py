@@ -100,7 +100,9 @@ def _in_parallel(*words: Array) -> list[Array]:
         return lax.pad(values, np.uint32(size), [(0, 0, 0), (by, -by, 0)])
 
     def put(line: Array, at: Array, values: Array) -> Array:
-        return line.at[at.ravel()].set(values.astype(narrow).ravel(), mode="drop", wrap_negative_indices=False)
+        return line.at[at.ravel()].set(
+            values.astype(narrow).ravel(), mode="drop", wrap_negative_indices=False
+        )
 
     # A link is the item that was moved, or else −1 − the place to ask next. A chain ends on an item.
     first_links = jnp.where(places == by_place, places, ~places)

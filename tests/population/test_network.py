@@ -1,4 +1,5 @@
 import jax
+import jax.numpy as jnp
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from checks import assert_frequencies, assert_mean
 from scipy import sparse
 
 import jaxsim
-from jaxsim import Dictator, InputError, Network
+from jaxsim import Dictator, InputError, Network, population
 
 
 def test_every_form_of_a_graph_gives_the_same_network():
@@ -20,13 +21,22 @@ def test_every_form_of_a_graph_gives_the_same_network():
 
 
 def test_neighbours_are_heard_uniformly_and_the_isolated_hear_nobody():
-    model = Dictator(agents=8, peers=3, network=Network.from_edges([(0, 2), (0, 5), (0, 6), (2, 3)], 8))
-    drawn = jax.jit(jax.vmap(model.draw))(jax.random.split(jax.random.key(0), 4000))
-    heard, listener = np.asarray(drawn.heard).transpose(0, 2, 1), np.asarray(drawn.order)[:, :4]
-    pairs = heard[listener == 0][:, :2] @ [8, 1]
+    network = Network.from_edges([(0, 2), (0, 5), (0, 6), (2, 3)], 8)
+
+    def hear(key):
+        return population.hear_neighbours(jnp.arange(8.0), jnp.arange(8), 3, network, key, 1).all()
+
+    heard = np.asarray(jax.jit(jax.vmap(hear))(jax.random.split(jax.random.key(0), 4000)))
+    pairs = heard[:, :2, 0].astype(int) @ [8, 1]
     neighbours = np.isin(np.arange(8), [2, 5, 6]) * 1.0
     assert_frequencies(np.bincount(pairs, minlength=64), np.outer(neighbours, neighbours))
-    assert (heard[np.isin(listener, [1, 4, 7])] == -1).all()
+    assert np.isnan(heard[..., [1, 4, 7]]).all()
+
+
+def test_padding_leaves_a_graph_as_it_is():
+    network = Network.convert(nx.cycle_graph(5))
+    padded = network.padded(40)
+    assert (padded, hash(padded), padded.edges, padded.neighbours.size) == (network, hash(network), 5, 40)
 
 
 def test_a_complete_graph_gives_the_default_mean_donation():

@@ -157,3 +157,11 @@ def test_several_network_files_make_an_axis(cli, refused):
 def test_unfit_graphs_are_refused(graphs, message):
     with pytest.raises(InputError, match=message):
         jaxsim.sweep(SMALL, {"network": graphs})
+
+
+def test_many_group_sizes_are_one_setup_with_whole_labels():
+    sizes = range(2, 100_002)
+    assert len(Plan.checked(PublicGoods(), {"agents": sizes}).setups.members) == 1
+    runs = jaxsim.sweep(PublicGoods(rounds=2), {"agents": sizes}, only="counts")
+    assert runs.agents.dtype.kind == "i"
+    assert (runs.counts.sum("level") == runs.agents).all()

@@ -93,4 +93,5 @@ def _as_swept(runs: xr.Dataset, inner_dims: list[str], kinds: list[type[Model]])
                 runs[name] = values.astype(
                     {"f": np.float32, "i": np.int32}.get(values.dtype.kind, values.dtype)
                 )
+            break  # a variant has its base model's results too
     return runs
