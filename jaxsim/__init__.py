@@ -9,34 +9,41 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 _HOMES = {
+    "Contributions": "experiments",
     "Dictator": "models.dictator",
+    "DictatorFit": "fitting",
     "DictatorInfo": "models.dictator",
     "DictatorState": "models.dictator",
-    "PublicGoodsInfo": "models.public_goods",
-    "PublicGoodsState": "models.public_goods",
+    "Donations": "experiments",
+    "Fit": "fitting",
     "InputError": "errors",
     "JaxsimWarning": "errors",
     "Model": "models.base",
     "Network": "population.network",
     "PAPER_GRID": "models.dictator",
     "PublicGoods": "models.public_goods",
+    "PublicGoodsFit": "fitting",
+    "PublicGoodsInfo": "models.public_goods",
+    "PublicGoodsState": "models.public_goods",
+    "SaveError": "sweeps.files",
+    "Status": "sweeps.store.marks",
     "cluster": "analysis.clusters",
     "earnings": "analysis.payoffs",
     "fit": "fitting",
+    "latin_hypercube": "sweeps.samples",
+    "load": "sweeps.files",
     "log_likelihood": "fitting.public_goods.likelihood",
+    "parameter": "models.parameters",
     "read_contributions": "experiments",
     "read_donations": "experiments",
-    "latin_hypercube": "sweeps.samples",
-    "sobol": "sweeps.samples",
     "replay": "sweeps.replaying",
-    "status": "sweeps.store.reading",
-    "sensitivity": "analysis.sobol_indices",
-    "load": "sweeps.files",
-    "parameter": "models.parameters",
     "result": "models.results",
     "run_key": "engine",
     "save": "sweeps.files",
+    "sensitivity": "analysis.sobol_indices",
     "simulate_contributions": "experiments.simulated",
+    "sobol": "sweeps.samples",
+    "status": "sweeps.store.reading",
     "summarise": "sweeps.summaries",
     "sweep": "sweeps.api",
 }
@@ -44,6 +51,13 @@ _MODULES = ("draws", "plot", "population", "variants")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from jaxsim.sweeps.store.marks import Status as Status
+    from jaxsim.experiments import Donations as Donations
+    from jaxsim.experiments import Contributions as Contributions
+    from jaxsim.sweeps.files import SaveError as SaveError
+    from jaxsim.fitting import PublicGoodsFit as PublicGoodsFit
+    from jaxsim.fitting import DictatorFit as DictatorFit
+    from jaxsim.fitting import Fit as Fit
     from jaxsim.analysis.clusters import cluster as cluster
     from jaxsim.analysis.payoffs import earnings as earnings
     from jaxsim.analysis.sobol_indices import sensitivity as sensitivity

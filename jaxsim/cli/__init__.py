@@ -42,6 +42,10 @@ def launch() -> NoReturn:
     """`main` as a process of its own. Searching JAX's many objects for cycles only slows it."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if sys.argv[1:] and not {"--help", "--version"} & set(sys.argv):
+        from jaxsim.engine.cache import keep_compiled_programs
+
+        keep_compiled_programs()
     main()
 
 

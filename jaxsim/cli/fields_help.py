@@ -16,8 +16,12 @@ class WithFields(TyperCommand):
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         from jaxsim.cli.options import model_class
 
+        variants = []
         for name in ctx.meta["models"]:
             kind = model_class(name)
+            if len(ctx.meta["models"]) > 1 and BUILT_IN[name].startswith("jaxsim.variants"):
+                variants.append((name, kind.__doc__))
+                continue
             with formatter.section(f"Fields of {name}"):
                 formatter.write_dl(
                     [(field.name, _describe(kind, field)) for field in dataclasses.fields(kind)]
@@ -29,6 +33,9 @@ class WithFields(TyperCommand):
                         for result_name, result in kind.results().items()
                     ]
                 )
+        if variants:
+            with formatter.section("Variants (name one before --help to see its fields)"):
+                formatter.write_dl(variants)
 
 
 def _describe(kind: Any, field: dataclasses.Field[Any]) -> str:
