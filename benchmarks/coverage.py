@@ -8,9 +8,9 @@ import dataclasses
 
 import numpy as np
 import pandas as pd
-from jaxsim.fitting.coordinates import values_of
 
 import jaxsim
+from jaxsim.fitting.public_goods.coordinates import values_of
 
 LAB = jaxsim.PublicGoods(
     agents=4,

@@ -51,22 +51,20 @@ _MODULES = ("draws", "plot", "population", "variants")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from jaxsim.sweeps.store.marks import Status as Status
-    from jaxsim.experiments import Donations as Donations
-    from jaxsim.experiments import Contributions as Contributions
-    from jaxsim.sweeps.files import SaveError as SaveError
-    from jaxsim.fitting import PublicGoodsFit as PublicGoodsFit
-    from jaxsim.fitting import DictatorFit as DictatorFit
-    from jaxsim.fitting import Fit as Fit
     from jaxsim.analysis.clusters import cluster as cluster
     from jaxsim.analysis.payoffs import earnings as earnings
     from jaxsim.analysis.sobol_indices import sensitivity as sensitivity
     from jaxsim.engine import run_key as run_key
     from jaxsim.errors import InputError as InputError
     from jaxsim.errors import JaxsimWarning as JaxsimWarning
+    from jaxsim.experiments import Contributions as Contributions
+    from jaxsim.experiments import Donations as Donations
     from jaxsim.experiments import read_contributions as read_contributions
     from jaxsim.experiments import read_donations as read_donations
     from jaxsim.experiments.simulated import simulate_contributions as simulate_contributions
+    from jaxsim.fitting import DictatorFit as DictatorFit
+    from jaxsim.fitting import Fit as Fit
+    from jaxsim.fitting import PublicGoodsFit as PublicGoodsFit
     from jaxsim.fitting import fit as fit
     from jaxsim.fitting.public_goods.likelihood import log_likelihood as log_likelihood
     from jaxsim.models.base import Model as Model
@@ -81,11 +79,13 @@ if TYPE_CHECKING:
     from jaxsim.models.results import result as result
     from jaxsim.population.network import Network as Network
     from jaxsim.sweeps.api import sweep as sweep
+    from jaxsim.sweeps.files import SaveError as SaveError
     from jaxsim.sweeps.files import load as load
     from jaxsim.sweeps.files import save as save
     from jaxsim.sweeps.replaying import replay as replay
     from jaxsim.sweeps.samples import latin_hypercube as latin_hypercube
     from jaxsim.sweeps.samples import sobol as sobol
+    from jaxsim.sweeps.store.marks import Status as Status
     from jaxsim.sweeps.store.reading import status as status
     from jaxsim.sweeps.summaries import summarise as summarise
 

@@ -1,6 +1,5 @@
 """All that jaxsim needs of JAX's internals: reading a traced function, and defining an operation."""
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -27,9 +26,13 @@ class Operation(NamedTuple):
         return self.equation.params
 
     @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the outputs."""
+        return [var.aval.shape for var in self.equation.outvars]
+
+    @property
     def shape(self) -> tuple[int, ...]:
-        """Of the first output."""
-        return self.equation.outvars[0].aval.shape
+        return self.shapes[0]
 
     def bind(self, *operands: Any, **changes: Any) -> list[Any]:
         """Apply the operation to other operands, with some of its parameters changed."""
@@ -126,26 +129,18 @@ class Trace:
 def define(
     name: str,
     function: Callable[..., Any],
+    dtypes: Sequence[Any],
     *,
     on_cpu: Callable[..., Any] | None = None,
-    dtypes: Sequence[Any] | None = None,
     batch_axis: int | None = None,
 ) -> Callable[..., Any]:
     """Make a function one operation, whose code is chosen last: for the device, and for a whole batch.
 
-    Its operands are broadcast to one shape, which its outputs have too. `dtypes` gives their types; without
-    it, the operation is an identity as far as types and gradients go. `vmap` adds an axis at `batch_axis`,
-    or anywhere if the function works element by element.
+    Its operands are broadcast to one shape, which its outputs have too, in `dtypes`. `vmap` adds an axis at
+    `batch_axis`, or anywhere if the function works element by element.
     """
-    primitive = core.Primitive(name)
-    primitive.multiple_results = dtypes is not None
-    if dtypes is None:
-        primitive.def_abstract_eval(lambda operand: operand)
-        ad.deflinear2(primitive, lambda cotangent, _: [cotangent])
-    else:
-        primitive.def_abstract_eval(
-            lambda first, *_: [first.update(dtype=t, weak_type=False) for t in dtypes]
-        )
+    primitive = _primitive(name, function, on_cpu)
+    primitive.def_abstract_eval(lambda first, *_: [first.update(dtype=t, weak_type=False) for t in dtypes])
 
     def batched(operands: Sequence[Array], axes: Sequence[int | None]) -> tuple[Any, Any]:
         leader, found = next((x, axis) for x, axis in zip(operands, axes, strict=True) if axis is not None)
@@ -154,17 +149,39 @@ def define(
             jnp.expand_dims(operand, to) if axis is None else jnp.moveaxis(operand, axis, to)
             for operand, axis in zip(operands, axes, strict=True)
         ]
-        return call(*aligned), to if dtypes is None else [to] * len(dtypes)
+        return call(*aligned), [to] * len(dtypes)
 
     def call(*operands: Array) -> Any:
         shape = lax.broadcast_shapes(*(jnp.shape(operand) for operand in operands))
         return primitive.bind(*(x if jnp.shape(x) == shape else jnp.broadcast_to(x, shape) for x in operands))
 
     batching.primitive_batchers[primitive] = batched
-    lowering = functools.partial(mlir.lower_fun, multiple_results=dtypes is not None)
-    mlir.register_lowering(primitive, lowering(function))
+    return call
+
+
+def define_hint(
+    name: str, function: Callable[..., Any], on_cpu: Callable[..., Any] | None = None
+) -> Callable[[Any], Any]:
+    """The same for a function that returns its arrays as they are, and only steers the compiler."""
+    primitive = _primitive(name, function, on_cpu)
+    primitive.def_abstract_eval(lambda *operands: operands)
+    batching.primitive_batchers[primitive] = lambda operands, axes: (primitive.bind(*operands), axes)
+    ad.primitive_jvps[primitive] = lambda operands, tangents: (primitive.bind(*operands), list(tangents))
+    ad.primitive_transposes[primitive] = lambda cotangents, *_: cotangents
+
+    def call(arrays: Any) -> Any:
+        leaves, structure = jax.tree.flatten(arrays)
+        return jax.tree.unflatten(structure, primitive.bind(*leaves)) if leaves else arrays
+
+    return call
+
+
+def _primitive(name: str, function: Callable[..., Any], on_cpu: Callable[..., Any] | None) -> Any:
+    primitive = core.Primitive(name)
+    primitive.multiple_results = True
+    mlir.register_lowering(primitive, mlir.lower_fun(function))
     if on_cpu:
-        mlir.register_lowering(primitive, lowering(on_cpu), platform="cpu")
+        mlir.register_lowering(primitive, mlir.lower_fun(on_cpu), platform="cpu")
     compiled = jax.jit(primitive.bind)
 
     def eagerly(*operands: Array) -> Any:
@@ -172,4 +189,4 @@ def define(
             return compiled(*operands)
 
     primitive.def_impl(eagerly)
-    return call
+    return primitive

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -46,7 +47,13 @@ def launch() -> NoReturn:
         from jaxsim.engine.cache import keep_compiled_programs
 
         keep_compiled_programs()
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        if ending.code == 130:  # after Ctrl-C, Python would wait for a thread that is still compiling
+            sys.stdout.flush()
+            os._exit(130)
+        raise
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

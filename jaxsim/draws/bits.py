@@ -1,7 +1,9 @@
 """Random words, and the uniform, Gaussian and integer draws made from them."""
 
+import functools
 import math
 import zlib
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +13,8 @@ from jax.typing import ArrayLike
 
 from jaxsim import tracing
 from jaxsim.checks import whole_number
-from jaxsim.draws.rounding import polynomial, stored
+from jaxsim.draws.rounding import polynomial
+from jaxsim.draws.storing import stored
 
 Stream = int | str | Array
 
@@ -34,14 +37,14 @@ def source(key: Array, stream: Stream) -> tuple[Array, Array, Array]:
     return data[0], data[1], jnp.asarray(stream, jnp.uint32)
 
 
-def _threefry(key0: Array, key1: Array, left: Array, right: Array) -> tuple[Array, Array]:
-    """Threefry-2x32 with 20 rounds (Salmon et al. 2011), the generator behind JAX's default keys.
+def _threefry(rounds: int, key0: Array, key1: Array, left: Array, right: Array) -> tuple[Array, Array]:
+    """Threefry-2x32 (Salmon et al. 2011), the generator behind JAX's default keys.
 
     JAX lowers it to a loop on the CPU. Unrolled, it fuses with its consumers into one vector kernel.
     """
     schedule = (key0, key1, key0 ^ key1 ^ _KEY_PARITY)
     left, right = left + key0, right + key1
-    for group in range(1, 6):
+    for group in range(1, rounds // 4 + 1):
         for bits in _ROTATIONS[(group - 1) % 2]:
             left = lax.add(left, right)
             high = lax.shift_left(right, np.uint32(bits))
@@ -52,7 +55,11 @@ def _threefry(key0: Array, key1: Array, left: Array, right: Array) -> tuple[Arra
     return left, right
 
 
-threefry = tracing.define("threefry", _threefry, dtypes=[np.dtype(np.uint32)] * 2)
+# Its authors know of no statistical flaw from 13 rounds up. Keys are still derived with JAX's 20.
+threefry, jaxs_threefry = (
+    tracing.define(f"threefry{rounds}", functools.partial(_threefry, rounds), [np.dtype(np.uint32)] * 2)
+    for rounds in (16, 20)
+)
 
 
 def words(key: Array, stream: Stream, index: ArrayLike) -> tuple[Array, Array]:
@@ -77,11 +84,12 @@ def _box_muller(first: Array, second: Array) -> list[Array]:
     def sine(x: Array) -> Array:  # of πx, for |x| ≤ ½
         return x * polynomial(_SINE, x * x)
 
+    # An XLA kernel has one output. As one complex array, a pair costs one pass of the generator, not two.
     level = ((first >> 1).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-31
-    radius, turn = jnp.sqrt(-2 * jnp.log(level)), centred(second)
+    both = stored(lax.complex(level, centred(second)))
+    radius, turn = jnp.sqrt(-2 * jnp.log(lax.real(both))), lax.imag(both)
     angle = 0.5 - 2 * jnp.abs(turn)
     cosine = sine(0.5 - jnp.abs(angle))
-    # An XLA kernel has one output. As one complex array, the pair costs one pass of the generator, not two.
     return [lax.complex(radius * sine(angle), radius * jnp.where(turn < 0, -cosine, cosine))]
 
 
@@ -90,15 +98,21 @@ _gaussians = tracing.define("gaussians", _box_muller, dtypes=[np.dtype(np.comple
 
 def normal_pair(key: Array, stream: Stream, size: int) -> tuple[Array, Array]:
     """Draw two float32[size], standard Gaussian and independent."""
-    pair = stored(*_gaussians(*words(key, stream, lax.iota(jnp.uint32, size))))
+    pair = stored(*_gaussians(*words(key, stream, lax.iota(jnp.uint32, whole_vectors(size)))))[:size]
     return lax.real(pair), lax.imag(pair)
 
 
-def scale(high: Array, low: Array, bound: Array) -> tuple[Array, Array, Array]:
+def whole_vectors(size: int) -> int:
+    """A few spare draws cost less than a kernel's last ones, which it makes one at a time."""
+    return size if size < 256 else -(-size // 16) * 16
+
+
+def scale(words: Sequence[Array], bound: Array) -> tuple[Array, tuple[Array, Array]]:
     """Multiply a 64-bit fraction by a bound. Return the whole part, and the fraction that is left."""
+    high, low = words
     product = high * bound
     fraction = product + lax.mulhi(low, bound)
-    return lax.mulhi(high, bound) + (fraction < product).astype(jnp.uint32), fraction, low * bound
+    return lax.mulhi(high, bound) + (fraction < product).astype(jnp.uint32), (fraction, low * bound)
 
 
 def below(key: Array, stream: Stream, bounds: Array) -> Array:
@@ -107,5 +121,5 @@ def below(key: Array, stream: Stream, bounds: Array) -> Array:
     It is the integer part of bound × a 64-bit fraction. With 32 bits, some values under a bound of 10⁶
     would be 0.02% more likely than others.
     """
-    high, low = words(key, stream, lax.iota(jnp.uint32, bounds.size).reshape(bounds.shape))
-    return stored(scale(high, low, bounds.astype(jnp.uint32))[0].astype(jnp.int32))
+    fraction = words(key, stream, lax.iota(jnp.uint32, bounds.size).reshape(bounds.shape))
+    return stored(scale(fraction, bounds.astype(jnp.uint32))[0].astype(jnp.int32))

@@ -4,14 +4,16 @@ Items 0, 1, … are added in turn. Item i takes a place drawn from 0 to i, whose
 """
 
 import math
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxsim import tracing
-from jaxsim.draws.bits import Stream, scale, source, threefry
-from jaxsim.draws.rounding import stored
+from jaxsim.draws.bits import Stream, scale, source, threefry, whole_vectors
+from jaxsim.draws.indexing import IN_BOUNDS, read, write
+from jaxsim.draws.storing import SMALL, stored
 
 _SHORT = 2**16  # up to here two places fit in a word, and one 64-bit fraction is precise enough for both
 _LOG_RISK = -80 * math.log(2)  # of a chain longer than `longest_chain`
@@ -27,44 +29,41 @@ def invert(order: Array) -> Array:
     """Return the place of each item in a permutation."""
     places = lax.iota(jnp.int32, order.size)
     slots = jnp.zeros_like(order).at[order]
-    return slots.set(places, unique_indices=True, mode="promise_in_bounds", wrap_negative_indices=False)
+    return slots.set(places, unique_indices=True, **IN_BOUNDS)
 
 
-def _drawn_places(*words: Array) -> Array:
-    """uint32[shuffles, size], or one more for a short shuffle of odd size: the place that each item draws."""
+def _drawn_places(words: Sequence[Array], axis: int) -> Array:
+    """The uint32 place that each item draws, with items along `axis` and shuffles along the other."""
     size = words[0].shape[-1]
-    words = tuple(word[..., 0].reshape(-1, 1) for word in words)
-    index = lax.broadcasted_iota(jnp.uint32, (len(words[0]), (size + 1) // 2 if size <= _SHORT else size), 1)
-    high, low = threefry(*words, index)
+    words = [jnp.expand_dims(word[..., 0].ravel(), axis) for word in words]
     if size > _SHORT:
-        return stored(scale(high, low, index + 1)[0])
-    even, high, low = scale(high, low, 2 * index + 1)
-    both = stored(even | scale(high, low, 2 * index + 2)[0] << 16)
-    return lax.bitcast_convert_type(both, jnp.uint16).reshape(len(both), -1).astype(jnp.uint32)
+        item = jnp.expand_dims(lax.iota(jnp.uint32, size), 1 - axis)
+        return stored(scale(threefry(*words, item), item + 1)[0])
+    half = (size + 1) // 2
+    item = jnp.expand_dims(lax.iota(jnp.uint32, whole_vectors(half)), 1 - axis)
+    early, rest = scale(threefry(*words, item), item + 1)
+    both = lax.slice_in_dim(stored(early | scale(rest, half + item + 1)[0] << 16), 0, half, axis=axis)
+    shifts = jnp.expand_dims(np.array([0, 16], np.uint32), [other for other in range(3) if other != axis])
+    places = lax.collapse(stored(jnp.expand_dims(both, axis) >> shifts & 0xFFFF), axis, axis + 2)
+    return lax.slice_in_dim(places, 0, size, axis=axis)
 
 
 def _in_turn(*words: Array) -> list[Array]:
     # XLA turns a scalar loop into one tight kernel, if no read follows a write. So a batch is one long loop.
-    size, places = words[0].shape[-1], _drawn_places(*words)
-    starts = lax.broadcasted_iota(jnp.uint32, places.shape, 0) * places.shape[1]
-    flat = (places + starts).ravel()
-
-    def read(values: Array, at: Array) -> Array:
-        return lax.dynamic_index_in_dim(values, at, keepdims=False, allow_negative_indices=False)
-
-    def write(values: Array, at: Array, value: Array) -> Array:
-        return lax.dynamic_update_index_in_dim(values, value, at, 0, allow_negative_indices=False)
-
-    if places.shape[1] > size:  # the spare item stays out
-        items = lax.iota(jnp.uint32, flat.size)
-        flat = jnp.where(items - starts.ravel() < size, flat, items)
+    size, shuffles = words[0].shape[-1], math.prod(words[0].shape[:-1])
+    axis = int(size > SMALL or shuffles == 1)
+    places = _drawn_places(words, axis)
+    number = lax.broadcasted_iota(jnp.uint32, places.shape, 1 - axis)
+    starts, stride = (number * size, 1) if axis else (number, shuffles)
+    flat = stored((starts + places * stride).ravel()) if shuffles > 1 else places.ravel()
 
     def add(item: Array, order: Array) -> Array:
         place, item = read(flat, item.astype(jnp.uint32)), item.astype(jnp.uint32)
         return write(write(order, item, read(order, place)), place, item)
 
     order = lax.fori_loop(np.int32(0), np.int32(flat.size), add, jnp.zeros_like(flat))
-    return [(order.reshape(starts.shape) - starts)[:, :size].astype(jnp.int32).reshape(words[0].shape)]
+    items = lax.div(order.reshape(places.shape) - starts, np.uint32(stride)).astype(jnp.int32)
+    return [jnp.moveaxis(items, axis, 1).reshape(words[0].shape)]
 
 
 def longest_chain(size: int) -> int:
@@ -85,7 +84,7 @@ def _in_parallel(*words: Array) -> list[Array]:
     item that drew the same place as its own or, failing that, whatever had been moved to that place.
     """
     size = words[0].shape[-1]
-    drawn = _drawn_places(*words)[:, :size]
+    drawn = _drawn_places(words, 1)
     shape, narrow = drawn.shape, jnp.int16 if size < 2**15 else jnp.int32
     items, rows = (lax.broadcasted_iota(jnp.uint32, shape, axis) for axis in (1, 0))
     starts = rows * size  # all shuffles lie in one line
@@ -112,7 +111,7 @@ def _in_parallel(*words: Array) -> list[Array]:
         links = known = lax.optimization_barrier(links)
         for _ in range(_HOPS - 1):
             asked = starts.ravel() + jnp.maximum(~links, 0).astype(jnp.uint32)
-            links = jnp.where(links < 0, known.at[asked].get(mode="promise_in_bounds"), links)
+            links = jnp.where(links < 0, known.at[asked].get(**IN_BOUNDS), links)
     order = put(links, jnp.where(places != shifted(places, -1), starts + places, drawn.size), by_place)
     return [order.astype(jnp.int32).reshape(words[0].shape)]
 

@@ -1,4 +1,4 @@
-"""Where values are rounded and where they are kept in memory.
+"""Arithmetic that rounds the same way however it is batched.
 
 XLA fuses a × b + c into one rounding, or regroups a product, where shapes happen to suit it. The last bit
 then depends on the size of a chunk, and now and then so does a count or a histogram's bin.
@@ -8,23 +8,13 @@ import functools
 import operator
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsim import tracing
 
-# JAX 0.10 cannot compile a barrier in a loop that touches less than 1 KiB, where it gains nothing anyway.
-_LEAST_STORED_BYTES = 1024
-
-# The value itself, rounded on its own: the compiler does not see through the select.
-rounded = tracing.define("rounded", lambda value: jnp.where(value == value, value, jnp.nan))
-
-# The value itself, computed once. On a CPU, XLA would compute it anew inside each kernel that reads it.
-stored = tracing.define(
-    "stored",
-    lambda value: value,
-    on_cpu=lambda value: lax.optimization_barrier(value) if value.nbytes >= _LEAST_STORED_BYTES else value,
-)
+# A value, rounded on its own: the compiler does not see through the select.
+rounded = tracing.define_hint("rounded", lambda value: [jnp.where(value == value, value, jnp.nan)])
 
 
 def times(left: ArrayLike, right: ArrayLike) -> Array:

@@ -1,10 +1,9 @@
 """How many runs go into one compiled call, and how they are laid out."""
 
 import math
-import os
 from typing import Any, NamedTuple
 
-from jaxsim.engine.loop import SMALL_STATE
+from jaxsim.draws.storing import SMALL
 from jaxsim.engine.program import Program, last_round
 from jaxsim.engine.run import Shapes, shapes_of
 
@@ -24,12 +23,7 @@ class _Budget(NamedTuple):
     result_bytes: int
 
 
-_CPU = _Budget(
-    at_once=int(os.environ.get("ATONCE", 2**13)),
-    wide_row=int(os.environ.get("WIDE", 2**18)),
-    row=2**23,
-    result_bytes=2**24,
-)
+_CPU = _Budget(at_once=25_000, wide_row=2**16, row=2**21, result_bytes=2**24)
 _ACCELERATOR = _Budget(at_once=2**25, wide_row=2**24, row=2**27, result_bytes=2**28)
 
 
@@ -57,18 +51,17 @@ def chunk_shape(
         )
         lanes = _VECTOR * math.ceil(vectors / math.ceil(vectors / max(1, widest)))
 
-    if on_cpu and (lanes > 1 or size > SMALL_STATE):  # the rows are played one after another
+    if in_turn := on_cpu and (lanes > 1 or size > SMALL):
         rows = _CALL_WORK // (lanes * shapes.work * last_round(program.model))
     else:
         rows = budget.at_once // (size * lanes)
     rows = 2 ** int(math.log2(max(1, min(rows, most_runs // lanes))))
     rows_per_worker = math.ceil(math.ceil(points / lanes) * replications / workers)
+    if on_cpu and not in_turn and rows_per_worker >= _VECTOR // 4:  # padding is cheaper than part of a vector
+        rows_per_worker = max(rows_per_worker, _VECTOR)
     # With few chunks for each worker, the last would keep one busy while the others wait.
-    while (
-        rows > 1
-        and rows * (4 if on_cpu and (lanes > 1 or size > SMALL_STATE or rows > 256) else 1) > rows_per_worker
-    ):
-        rows = max(1, rows // 4)
+    while rows > 1 and rows * (4 if in_turn or (on_cpu and rows > 4 * _VECTOR) else 1) > rows_per_worker:
+        rows = _VECTOR if not in_turn and _VECTOR < rows < 4 * _VECTOR else max(1, rows // 4)
     return ChunkShape(rows, lanes)
 
 

@@ -1,7 +1,6 @@
 """Compiling the loop for a device: as one call or, if that would be long, as many that can be given up."""
 
 import functools
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsim.draws.storing import keeping_barriers
 from jaxsim.engine.loop import Loop
 from jaxsim.engine.program import Program, fixed_settings, last_round
 from jaxsim.engine.run import Results, shapes_of
@@ -18,13 +18,6 @@ from jaxsim.engine.run import Results, shapes_of
 _MOST_PROGRAMS = 32  # each holds about 200 memory maps, of the 65,530 that Linux allows a process
 _MOST_WORK_ON_CPU, _MOST_WORK_ELSEWHERE = 2**32, 2**41  # in one call: about half a second
 _STRETCH_SECONDS = 0.1
-
-_CPU_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,
-    # The first would split kernels over cores that our threads already fill. With the second, JAX 0.10
-    # would drop each barrier before it has had its effect.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
-} | eval(os.environ.get("OPTS", "{}"))
 
 
 @functools.lru_cache(maxsize=_MOST_PROGRAMS)
@@ -62,8 +55,9 @@ def compiled_text(program: Program, rows: int, lanes: int, device: Any) -> str:
 
 def _compiled(function: Callable[..., Any], device: Any, *arguments: Any, **options: Any) -> Any:
     placement = jax.sharding.make_single_device_sharding(device)
-    with fixed_settings():
-        lowered = jax.jit(function, in_shardings=placement, out_shardings=placement, **options).lower(
-            *arguments
-        )
-        return lowered.compile(_CPU_OPTIONS if device.platform == "cpu" else None)
+    jitted = jax.jit(function, in_shardings=placement, out_shardings=placement, **options)
+    with fixed_settings(), keeping_barriers() as dropping_pass:
+        # The first pass would split kernels over cores that our threads already fill.
+        skipped = f"cpu-parallel-task-assigner,{dropping_pass}"
+        for_cpu: Any = {"xla_cpu_prefer_vector_width": 512, "xla_disable_hlo_passes": skipped}
+        return jitted.lower(*arguments).compile(for_cpu if device.platform == "cpu" else None)

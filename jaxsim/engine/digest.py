@@ -25,7 +25,7 @@ def digest(models: Iterable[Model], results: tuple[str, ...]) -> str:
     """Cover all that decides these models' results, except for a run's key and its traced numbers."""
     traced = functools.cache(_trace)  # for this call only: a global that the code reads may change
     parts = [
-        (traced(Program.of(model, results)), _hash(jax.tree.leaves(split_fields(model, results)[1])))
+        (traced(Program.of(model, results)), _hash(jax.tree.leaves(split_fields(model)[1])))
         for model in models
     ]
     return _hash(parts)

@@ -5,7 +5,6 @@ says, and so do its rules for joining, reshaping and indexing. With the batch la
 one contiguous row and arithmetic fills whole vectors. What has no rule here goes to `jax.vmap`.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,14 +12,14 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxsim.draws.rounding import stored
-from jaxsim.population.agents import IN_BOUNDS
+from jaxsim.draws.indexing import IN_BOUNDS
+from jaxsim.draws.storing import stored
 from jaxsim.tracing import Operation, Trace
 
 # Operations with several operands. `jax.vmap` leaves the batch of a single one where it is.
 _ELEMENTWISE = frozenset(
-    "add add_any and atan2 clamp complex div eq ge gt le lt max min mul mulhi ne nextafter or pow rem select_n "
-    "shift_left shift_right_arithmetic shift_right_logical sub threefry xor".split()
+    "add add_any and atan2 clamp complex div eq ge gt le lt max min mul mulhi ne nextafter or pow rem "
+    "select_n shift_left shift_right_arithmetic shift_right_logical sub threefry16 threefry20 xor".split()
 )  # fmt: skip
 # Their parameters name axes from the front, so one more axis at the end changes nothing.
 _ALONG_AN_AXIS = frozenset(
@@ -51,18 +50,22 @@ def vmap_last(function: Callable[..., Any], mapped: Any, shared: Any, lanes: int
     trace, shapes = Trace.of(function, one_lane, shared, calls=_CALLS)
     inputs = [Value(leaf, True) for leaf in jax.tree.leaves(mapped)]
     inputs += [Value(leaf, False) for leaf in jax.tree.leaves(shared)]
+    outputs = [output.spread(lanes) for output in _evaluate(trace, inputs, lanes)]
+    return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
+
+def _evaluate(trace: Trace, inputs: list[Value], lanes: int) -> list[Value]:
     def apply(operation: Operation, operands: list[Any]) -> list[Value]:
         values = [_as_value(operand) for operand in operands]
-        if not any(value.batched for value in values):
-            return [Value(output, False) for output in operation.bind(*(value.array for value in values))]
-        outputs = _by_rule(operation, values, lanes) or jax.vmap(
-            operation.bind, [-1 if value.batched else None for value in values], -1
-        )(*(value.array for value in values))
+        arrays, axes = [value.array for value in values], [-1 if value.batched else None for value in values]
+        if not any(axes):
+            return [Value(output, False) for output in operation.bind(*arrays)]
+        if operation.name == "scan":
+            return _scan(operation, values, lanes)
+        outputs = _by_rule(operation, values, lanes) or jax.vmap(operation.bind, axes, -1)(*arrays)
         return [Value(output, True) for output in outputs]
 
-    outputs = [_as_value(output).spread(lanes) for output in trace.evaluate(inputs, apply)]
-    return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
+    return [_as_value(output) for output in trace.evaluate(inputs, apply)]
 
 
 def _as_value(operand: Any) -> Value:
@@ -96,13 +99,44 @@ def _by_rule(operation: Operation, values: list[Value], lanes: int) -> list[Any]
             first.spread(lanes), values[1].spread(lanes), *starts, jnp.zeros_like(starts[0])
         )
     if name == "gather":
-        return _gather(operation, *values, lanes=lanes)
+        return _gather(operation, lanes, *values)
     if name.startswith("scatter"):
-        return _scatter(operation, *values, lanes=lanes)
+        return _scatter(operation, lanes, *values)
     return None
 
 
-def _gather(operation: Operation, operand: Value, indices: Value, lanes: int) -> list[Any] | None:
+def _scan(operation: Operation, values: list[Value], lanes: int) -> list[Value]:
+    """Operands are constants, the carry, and what is scanned over. A counter in the carry stays shared."""
+    (body,), params = operation.bodies(), operation.params
+    ranks = [len(body.types[number].shape) for number in (*body.inputs, *body.outputs)]
+    scanned = sum(len(value.shape) > rank for value, rank in zip(values, ranks, strict=False))
+    carried = sum(
+        len(shape) == rank for shape, rank in zip(operation.shapes, ranks[len(values) :], strict=True)
+    )
+    end = len(values) - scanned
+    first, flags = end - carried, [value.batched for value in values]
+    for _ in range(carried):
+        for nth, output in enumerate(body.outputs[:carried]):
+            sources = body.sources([output])
+            flags[first + nth] |= any(
+                flag for flag, n in zip(flags, body.inputs, strict=True) if n in sources
+            )
+
+    def as_carry(carry: list[Value]) -> list[Any]:
+        return [value.spread(lanes) if flags[first + nth] else value.array for nth, value in enumerate(carry)]
+
+    def step(carry: list[Any], slices: list[Any]) -> tuple[list[Any], list[Any]]:
+        outputs = _evaluate(body, [*values[:first], *map(Value, (*carry, *slices), flags[first:])], lanes)
+        return as_carry(outputs[:carried]), [output.spread(lanes) for output in outputs[carried:]]
+
+    options = {name: params[name] for name in ("length", "reverse", "unroll")}
+    carry, stacked = lax.scan(
+        step, as_carry(values[first:end]), [value.array for value in values[end:]], **options
+    )
+    return [*map(Value, carry, flags[first:]), *(Value(array, True) for array in stacked)]
+
+
+def _gather(operation: Operation, lanes: int, operand: Value, indices: Value) -> list[Any] | None:
     numbers, params = operation.params["dimension_numbers"], operation.params
     if not indices.batched:
         numbers = numbers._replace(offset_dims=(*numbers.offset_dims, len(operation.shape)))
@@ -117,59 +151,20 @@ def _gather(operation: Operation, operand: Value, indices: Value, lanes: int) ->
 
 
 def _scatter(
-    operation: Operation, operand: Value, indices: Value, updates: Value, lanes: int
+    operation: Operation, lanes: int, operand: Value, indices: Value, updates: Value
 ) -> list[Any] | None:
-    numbers, params = operation.params["dimension_numbers"], operation.params
-    axes = numbers.scatter_dims_to_operand_dims
-    is_plain = len(indices.shape) == 2 and axes == numbers.inserted_window_dims == (len(operand.shape) - 1,)
-    is_plain &= updates.shape == (*operand.shape[:-1], indices.shape[0]) and not numbers.operand_batching_dims
-    is_plain &= numbers.update_window_dims == tuple(range(len(operand.shape) - 1))
-    if indices.batched:
-        if not is_plain or len(operand.shape) > 1:
-            return None
-        places = indices.array[:, 0].astype(jnp.int32)
-        places = jnp.clip(
-            places,
-            *(
-                (0, operand.shape[0] - 1)
-                if params["mode"] == lax.GatherScatterMode.CLIP
-                else (-1, operand.shape[0])
-            ),
-        )
-        flat = (
-            operand.spread(lanes).ravel(),
-            stored(_flat(places, lanes)).reshape(-1, 1),
-            updates.spread(lanes).ravel(),
-        )
-        return [operation.bind(*flat, indices_are_sorted=False)[0].reshape(*operand.shape, lanes)]
-    if (
-        is_plain
-        and operation.name == "scatter"
-        and params["update_jaxpr"] is None
-        and os.environ.get("MERGE") == "select"
-    ):
-        # Each place looks its new row up: XLA's scatter moves one number at a time.
-        nowhere, count = jnp.full(operand.shape[-1], -1, jnp.int32), indices.shape[0]
-        options = {name: params[name] for name in ("unique_indices", "mode")}
-        origin = stored(
-            lax.scatter(
-                nowhere,
-                indices.array,
-                lax.iota(jnp.int32, count),
-                lax.ScatterDimensionNumbers((), (0,), (0,)),
-                **options,
-            )
-        )
-        new = updates.spread(lanes).at[..., jnp.maximum(origin, 0), :].get(**IN_BOUNDS)
-        return [
-            lax.select(
-                lax.broadcast_in_dim(origin >= 0, new.shape, (new.ndim - 2,)), new, operand.spread(lanes)
-            )
-        ]
-    numbers = numbers._replace(update_window_dims=(*numbers.update_window_dims, len(updates.shape)))
-    return operation.bind(
-        operand.spread(lanes), indices.array, updates.spread(lanes), dimension_numbers=numbers
-    )
+    numbers = operation.params["dimension_numbers"]
+    old, new = operand.spread(lanes), updates.spread(lanes)
+    if not indices.batched:
+        numbers = numbers._replace(update_window_dims=(*numbers.update_window_dims, len(updates.shape)))
+        return operation.bind(old, indices.array, new, dimension_numbers=numbers)
+    is_plain = len(operand.shape) == len(updates.shape) == 1 and indices.shape == (*updates.shape, 1)
+    if not is_plain or not numbers.inserted_window_dims == numbers.scatter_dims_to_operand_dims == (0,):
+        return None
+    spare = int(operation.params["mode"] == lax.GatherScatterMode.FILL_OR_DROP)  # what is outside stays so
+    places = jnp.clip(indices.array[:, 0].astype(jnp.int32), -spare, operand.shape[0] - 1 + spare)
+    places = stored(_flat(places, lanes)).reshape(-1, 1)
+    return [operation.bind(old.ravel(), places, new.ravel(), indices_are_sorted=False)[0].reshape(old.shape)]
 
 
 def _flat(places: Any, lanes: int) -> Any:

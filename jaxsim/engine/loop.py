@@ -5,7 +5,6 @@ from the key alone is thus drawn once a row.
 """
 
 import functools
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
+from jaxsim.draws.storing import SMALL
 from jaxsim.engine.keys import key_of
 from jaxsim.engine.lanes import vmap_last
 from jaxsim.engine.program import Program, last_round
@@ -21,9 +21,6 @@ from jaxsim.engine.run import Carried, Results, run_of
 from jaxsim.population.rewriting import rewritten
 
 EXTRA_ROUNDS = 10  # a run that has not converged goes on in blocks of this many
-SMALL_STATE = int(
-    os.environ.get("SMALL", 128)
-)  # elements; too few to fill vectors and to hide the cost of calling a kernel
 
 Inputs = tuple[dict[str, Array], dict[str, Any], Array]
 
@@ -45,7 +42,7 @@ class Loop:
 
     def __init__(self, program: Program, rows: int, lanes: int, on_cpu: bool) -> None:
         self.model, self.run, self.on_cpu = program.model, run_of(program), on_cpu
-        self.rows_as_lanes = lanes == 1 < rows and self.run.shapes.largest_state <= SMALL_STATE
+        self.rows_as_lanes = lanes == 1 < rows and self.run.shapes.largest_state <= SMALL
         self.rows_first = not on_cpu and not self.rows_as_lanes and rows > 1
         self.lanes = rows if self.rows_as_lanes else lanes
         self.rows = rows

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -30,14 +31,14 @@ def last_round(model: Model) -> int:
     return model.max_rounds or model.rounds
 
 
-def static_fields(model: Model, results: Any = None) -> frozenset[str]:
+def static_fields(model: Model) -> frozenset[str]:
     """The fields that need a compilation for each of their values."""
     return frozenset(
         name for name, field in model.parameters().items() if field.static and not field.traceable
     )
 
 
-def split_fields(model: Model, results: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_fields(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the traced fields that may differ between runs, and those that all runs share."""
     per_run: dict[str, Any] = {}
     shared: dict[str, Any] = {}
@@ -48,12 +49,27 @@ def split_fields(model: Model, results: Any = None) -> tuple[dict[str, Any], dic
     return per_run, shared
 
 
+_editions: dict[type, tuple[int, list[Any]]] = {}
+
+
+def _edition(kind: type) -> int:
+    """Count the changes to a class's methods in this process, as by a notebook that reloads edited code."""
+    methods = [member for base in kind.__mro__ for member in vars(base).values() if callable(member)]
+    code = [getattr(inspect.unwrap(method), "__code__", None) for method in methods]
+    edition, known = _editions.setdefault(kind, (0, code))
+    if code != known:
+        jax.clear_caches()  # a jitted `step` holds the rules that it called
+        _editions[kind] = edition + 1, code
+    return _editions[kind][0]
+
+
 class Program(NamedTuple):
     """Everything about a model that a compilation depends on. It hashes, so it keys the caches."""
 
     structure: Any  # of the model as a pytree, which includes its class and static fields
     leaves: tuple[jax.ShapeDtypeStruct, ...]
     results: tuple[str, ...]
+    edition: int  # of the class's methods
 
     @classmethod
     def of(cls, model: Model, results: tuple[str, ...]) -> "Program":
@@ -61,7 +77,12 @@ class Program(NamedTuple):
         leaves, structure = jax.tree.flatten(with_values(model, numbers))
         with fixed_settings():
             types = [jax.typeof(leaf) for leaf in leaves]
-        return cls(structure, tuple(jax.ShapeDtypeStruct(kind.shape, kind.dtype) for kind in types), results)
+        return cls(
+            structure,
+            tuple(jax.ShapeDtypeStruct(kind.shape, kind.dtype) for kind in types),
+            results,
+            _edition(type(model)),
+        )
 
     @property
     def model(self) -> Any:

@@ -2,8 +2,7 @@
 
 import functools
 import itertools
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsim.engine import costs
 from jaxsim.engine.keys import key_of
 from jaxsim.engine.program import Program, fixed_settings, last_round, split_fields
 from jaxsim.errors import InputError
@@ -19,9 +19,6 @@ from jaxsim.population.rewriting import rewritten
 from jaxsim.tracing import Trace
 
 Results = dict[str, Array]
-
-# For each element, in plain operations. Others count as 1.
-_COSTS = {"threefry": 8, "gaussians": 8, "shuffle": 24, "sort": 200, "multinomials": 40}
 
 
 class Carried(NamedTuple):
@@ -52,61 +49,48 @@ class Run:
         self.program, model = program, program.model
         self.described = {name: model.results()[name] for name in program.results}
         self.needs_before = model.max_rounds is not None or self._wants("last_round")
-        self.start, self.finish, self.converged = map(
-            _traced_once, (self._start, self._finish, self._converged)
-        )
+        self.start, self.finish = _traced_once(self._start), _traced_once(self._finish)
+        self.converged, self._whole_round = _traced_once(self._converged), _traced_once(self._play)
 
         fields, key = split_fields(model), jax.eval_shape(key_of, np.zeros(3, np.uint32))
         number = jax.ShapeDtypeStruct((), np.int32)
         starting, (carried, _) = Trace.of(self.start, fields, key)
-        whole_round = _traced_once(self._play)
-        playing, (played, self.seen) = Trace.of(whole_round, fields, carried, key, number)
+        playing, (played, self.seen) = Trace.of(self._whole_round, fields, carried, key, number)
         _check_alike(type(model).__name__, carried.state, played.state)
         finishing, results = Trace.of(self.finish, fields, carried.state, carried)
 
-        # Which parts of the state matter? A sweep leaves the others as they are.
-        count, offset = len(jax.tree.leaves(carried)), len(jax.tree.leaves(fields))
-        parts = len(jax.tree.leaves(carried.state))
+        state, offset = jax.tree.leaves(carried.state), len(jax.tree.leaves(fields))
+        carried_inputs = playing.inputs[offset:-2]
         at_end = finishing.sources(finishing.outputs)
-        live = {i % parts for i in range(2 * parts) if finishing.inputs[offset + i] in at_end}
-        live |= {
-            *range(parts, count),
-            *(range(parts) if model.max_rounds and not self._wants("last_round") else ()),
-        }
-        while True:
-            needed = playing.sources([*(playing.outputs[i] for i in live), *playing.outputs[count:]])
-            if (more := {i for i in range(count) if playing.inputs[offset + i] in needed}) <= live:
-                break
-            live |= more
+        ends = [nth % len(state) for nth in range(2 * len(state)) if finishing.inputs[offset + nth] in at_end]
+        first_wanted = 0 if model.max_rounds else len(state)  # `converged` may read any part
+        self._live, needed = _live(
+            playing, carried_inputs, {*ends, *range(first_wanted, len(carried_inputs))}
+        )
 
-        def play(fields: Any, old: Carried, key: Array, number: Array) -> tuple[Carried, Results]:
-            new, seen = whole_round(fields, old, key, number)
-            leaves = zip(jax.tree.leaves(new), jax.tree.leaves(old), strict=True)
-            kept = [pair[i not in live] for i, pair in enumerate(leaves)]
-            return jax.tree.unflatten(jax.tree.structure(old), kept), seen
-
-        self.play = play
         for name, seen in self.seen.items():
             rounds = last_round(model) + (self.described[name].when == "every_state")
-            results[name] = jax.ShapeDtypeStruct(
-                (rounds, *seen.shape), np.float32 if model.max_rounds else seen.dtype
-            )
+            dtype = np.float32 if model.max_rounds else seen.dtype
+            results[name] = jax.ShapeDtypeStruct((rounds, *seen.shape), dtype)
         if model.max_rounds:
             results["rounds_run"] = number
-        state = jax.tree.leaves(carried.state)
-        numbers = len(jax.tree.leaves(fields[0]))
-        own = {*playing.inputs[:numbers], *playing.inputs[offset : offset + count]}
-        work, shareable = _work(playing, needed, own)
+        own = {*playing.inputs[: len(jax.tree.leaves(fields[0]))], *carried_inputs}
+        work, shareable = costs.work(playing, needed, own)
         self.shapes = Shapes(
             results={name: jax.ShapeDtypeStruct(value.shape, value.dtype) for name, value in results.items()},
             largest_state=max((array.size for array in state), default=1),
             state_bytes=sum(array.size * array.dtype.itemsize for array in state),
-            largest_array=max(
-                [1, *(size for trace in (starting, playing, finishing) for size in _sizes(trace))]
-            ),
+            largest_array=max(map(costs.largest_array, (starting, playing, finishing))),
             work=max(1, work),
             shareable=shareable / max(1, work),
         )
+
+    def play(self, fields: Any, old: Carried, key: Array, number: Array) -> tuple[Carried, Results]:
+        """Play one round. The parts of the state that no result depends on are left as they are."""
+        new, seen = self._whole_round(fields, old, key, number)
+        leaves = enumerate(zip(jax.tree.leaves(new), jax.tree.leaves(old), strict=True))
+        kept = [later if nth in self._live else earlier for nth, (later, earlier) in leaves]
+        return jax.tree.unflatten(jax.tree.structure(old), kept), seen
 
     def _wants(self, when: str) -> bool:
         return any(result.when == when for result in self.described.values())
@@ -187,28 +171,12 @@ def _check_alike(model: str, first: Any, later: Any) -> None:
             raise InputError(f"{model}.init gives {given}, but step returns {returned}")
 
 
-def _sizes(trace: Trace) -> Iterator[int]:
-    for operation in trace.operations:
-        if operation.outputs and operation.name not in ("broadcast_in_dim", "iota"):
-            yield math.prod(operation.shape)
-        for body in operation.bodies():
-            yield from _sizes(body)
-
-
-def _work(trace: Trace, needed: set[int], own: set[int]) -> tuple[int, int]:
-    """The work for the needed values, and how much of it depends on none of a run's `own` values."""
-    total = shareable = 0
-    for operation in trace.operations:
-        if needed.isdisjoint(operation.outputs):
-            continue
-        inner = sum(_work(body, body.sources(body.outputs), set())[0] for body in operation.bodies())
-        size = max(math.prod(trace.types[number].shape) for number in operation.outputs)
-        if operation.name.startswith(("reduce", "arg", "dot")):
-            size = max(math.prod(trace.types[number].shape) for number in operation.inputs)
-        work = size * _COSTS.get(operation.name, 1) + inner * operation.params.get("length", 1)
-        total += work
-        if own.isdisjoint(operation.inputs):
-            shareable += work
-        else:
-            own = own | {*operation.outputs}
-    return total, shareable
+def _live(playing: Trace, carried: list[int], wanted: set[int]) -> tuple[set[int], set[int]]:
+    """The carried arrays that the wanted ones and the records depend on, and all values that they need."""
+    while True:
+        needed = playing.sources(
+            [*(playing.outputs[nth] for nth in wanted), *playing.outputs[len(carried) :]]
+        )
+        if (more := {nth for nth, number in enumerate(carried) if number in needed}) <= wanted:
+            return wanted, needed
+        wanted = wanted | more

@@ -18,6 +18,7 @@ from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import is_traced, parameter
 from jaxsim.models.results import result
 from jaxsim.population import Heard, Network, Pairs, transition
+from jaxsim.refusals import refuse_where
 
 PAPER_GRID = dict.fromkeys(("w_nor_pos", "w_nor_neg", "w_emp_pos", "w_emp_neg"), (0.0, 1 / 3, 2 / 3, 1.0))
 BIN_EDGES = np.arange(20) / 20
@@ -87,8 +88,8 @@ class Dictator(Model):
         if self.network is not None and self.network.agents != self.agents:
             raise InputError(f"network has {self.network.agents} nodes, but agents is {self.agents}")
         low, high = self.aspiration_min, self.aspiration_max
-        if not is_traced(low, high) and np.any(low > high):
-            raise InputError("aspiration_min must not be above aspiration_max")
+        if not is_traced(low, high):
+            refuse_where(low > high, "aspiration_min must not be above aspiration_max")
 
     @transition
     def init(self, key: Array) -> DictatorState:

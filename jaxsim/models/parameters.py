@@ -133,7 +133,7 @@ def describe(model: type, field: dataclasses.Field[Any]) -> Parameter:
 def _members(annotation: Any, owner: type) -> set[Any]:
     """The types that an annotation allows, however it is spelled."""
     if isinstance(annotation, str | typing.ForwardRef):
-        text = getattr(annotation, "__forward_arg__", annotation)
+        text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
         # Names may be imported for a type checker alone, so the usual ones are supplied.
         known = {
             **vars(typing),

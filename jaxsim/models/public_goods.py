@@ -20,6 +20,7 @@ from jaxsim.models.base import MAX_ROUNDS, Model
 from jaxsim.models.parameters import LARGEST, SMALLEST, is_traced, parameter
 from jaxsim.models.results import result
 from jaxsim.population import measures, share_to_count, transition
+from jaxsim.refusals import refuse_where
 
 TYPES = ("bayesian", "free_rider", "cooperator")
 MAX_LEVELS = 256
@@ -93,11 +94,12 @@ class PublicGoods(Model, traced=("agents",)):
         if np.shape(self.prior)[-1:] != (len(self.levels),):
             given = math.prod(np.shape(self.prior)[-1:])
             raise InputError(f"prior needs one weight for each of the {len(self.levels)} levels; got {given}")
-        if not is_traced(self.prior) and np.any(np.sum(self.prior, axis=-1) < SMALLEST):
-            raise InputError(f"prior must have a positive sum, at least {SMALLEST:g}")
-        fixed = self.free_riders + self.cooperators
-        if not is_traced(fixed) and np.any(fixed > 1 + np.finfo(np.float32).eps):
-            raise InputError(f"free_riders and cooperators must sum to at most 1; got {np.max(fixed):.8g}")
+        if not is_traced(self.prior):
+            is_empty = np.sum(self.prior, axis=-1) < SMALLEST
+            refuse_where(is_empty, f"prior must have a positive sum, at least {SMALLEST:g}")
+        if not is_traced(fixed := self.free_riders + self.cooperators):
+            message = f"free_riders and cooperators must sum to at most 1; got {np.max(fixed):.8g}"
+            refuse_where(fixed > 1 + np.finfo(np.float32).eps, message)
 
     @classmethod
     def preset(cls, name: str, **fields: Any) -> Self:

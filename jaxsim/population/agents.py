@@ -8,11 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxsim.draws.indexing import IN_BOUNDS
 from jaxsim.errors import InputError
 
 State = TypeVar("State", bound=tuple)
-
-IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 def look_up(values: Array, agents: Array) -> Array:
@@ -39,6 +38,8 @@ def _extended(base: Any, names: tuple[str, ...], values: tuple[Any, ...]) -> Any
 
 @functools.cache
 def _extended_class(base: Any, names: tuple[str, ...]) -> Any:
-    kind: Any = collections.namedtuple(base.__name__, (*base._fields, *names))  # type: ignore[misc]
-    kind.__reduce__ = lambda state: (_extended, (base, names, tuple(state)))  # it has no name to pickle by
-    return kind
+    def pickled(state: Any) -> tuple[Any, ...]:  # the class has no name to be found by
+        return _extended, (base, names, tuple(state))
+
+    fields = collections.namedtuple(base.__name__, (*base._fields, *names))  # type: ignore[misc]
+    return type(base.__name__, (fields,), {"__slots__": (), "__reduce__": pickled})

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsim.draws.rounding import stored
-from jaxsim.population.agents import IN_BOUNDS
+from jaxsim.draws.indexing import IN_BOUNDS
+from jaxsim.draws.storing import stored
 
 
 def share_to_count(share: ArrayLike, agents: ArrayLike) -> Array:
@@ -28,11 +29,10 @@ def share_to_count(share: ArrayLike, agents: ArrayLike) -> Array:
 
 def histogram(values: Array, left_edges: ArrayLike) -> Array:
     """Shares of the values that are not NaN, in bins closed on the left. The last bin has no right edge."""
-    # One edge at a time: XLA would store all the comparisons before it summed them.
-    at_least = lax.map(
-        lambda edge: (values >= edge).sum(dtype=values.dtype), jnp.asarray(left_edges, values.dtype)
-    )
-    return (at_least - jnp.pad(at_least[1:], (0, 1))) / at_least[0]
+    edges = np.asarray(left_edges, values.dtype)
+    bins = sum((jnp.where(values >= edge, jnp.int32(1), 0) for edge in edges), jnp.int32(-1))
+    counts = count([bins], [len(edges)]).astype(values.dtype)
+    return counts / counts.sum()
 
 
 def count(labels: Sequence[Array], shape: Sequence[int]) -> Array:

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import operator
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -13,11 +12,11 @@ from jax import Array, lax
 
 from jaxsim import draws
 from jaxsim.draws.bits import Stream
-from jaxsim.draws.rounding import stored
+from jaxsim.draws.storing import stored
 from jaxsim.population.agents import look_up
 from jaxsim.population.network import Network
 
-_MOST_WRITTEN_OUT, _AT_A_TIME = 24, 8  # peers
+_MOST_WRITTEN_OUT, _AT_A_TIME = 24, 16  # peers
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Heard:
 
     listeners: Array  # int[listeners]: who they are
     peers: int
-    from_peer: Callable[[Any], Array]  # float[listeners]: what the k-th peer of each says
+    from_peers: Callable[[Any, int], list[Array]]  # what peers k, k + 1, … say, given k and how many
     tests: tuple[Callable[[Array], Array], ...] = ()  # what fails one is ignored
 
     def only(self, test: Callable[[Array], Array]) -> Self:
@@ -35,13 +34,11 @@ class Heard:
 
     def all(self) -> Array:
         """float[peers, listeners], with NaN for what is ignored."""
-
-        def row(peer: Any) -> Array:
-            return jnp.where(self._counts(said := self.from_peer(peer)), said, jnp.nan)
-
         if self.peers <= _MOST_WRITTEN_OUT:
-            return jnp.stack([row(peer) for peer in range(self.peers)])
-        return jax.vmap(row)(jnp.arange(self.peers, dtype=jnp.int32))
+            said = jnp.stack(self.from_peers(0, self.peers))
+        else:
+            said = jax.vmap(lambda peer: self.from_peers(peer, 1)[0])(jnp.arange(self.peers, dtype=jnp.int32))
+        return jnp.where(jax.vmap(self._counts)(said), said, jnp.nan) if self.tests else said
 
     def mean(self, otherwise: Array) -> Array:
         """float[listeners]: the mean of what counts, or `otherwise` for a listener for whom nothing does."""
@@ -55,11 +52,10 @@ class Heard:
     def argmax(self, score: Callable[[Array], Array]) -> Array:
         """int[listeners]: the first peer with the highest score, ignored or not."""
 
-        def better(best: tuple[Array, Array], peer: Any) -> tuple[Array, Array]:
-            new = score(self.from_peer(peer))
-            return jnp.where(new > best[0], new, best[0]), jnp.where(new > best[0], peer, best[1])
+        def better(best: tuple[Array, Array], new: tuple[Array, Array]) -> tuple[Array, Array]:
+            return jnp.where(new[0] > best[0], new[0], best[0]), jnp.where(new[0] > best[0], new[1], best[1])
 
-        return self._fold(better, (score(self.from_peer(0)), jnp.zeros_like(self.listeners)))[1]
+        return self._fold(better, lambda peer, said: (score(said), jnp.full_like(self.listeners, peer)))[1]
 
     def _counts(self, said: Array) -> Array:
         return functools.reduce(
@@ -67,40 +63,43 @@ class Heard:
         )
 
     def _sum(self, term: Callable[[Array], Array]) -> Array:
-        return self._fold(lambda total, peer: total + term(self.from_peer(peer)), term(self.from_peer(0)))
+        return self._fold(operator.add, lambda _, said: term(said))
 
-    def _fold(self, add: Callable[[Any, Any], Any], first: Any) -> Any:
-        """Add peers 1, 2, … in turn. Written out, they fuse into one pass; a loop adds the rest, some at a time."""
+    def _fold(self, combine: Callable[[Any, Any], Any], term: Callable[[Any, Array], Any]) -> Any:
+        """Peers that are written out fuse into one pass. A loop takes the rest, a few at a time."""
 
-        def add_some(total: Any, start: Array) -> tuple[Any, None]:
-            return functools.reduce(add, (start + k for k in range(_AT_A_TIME)), total), None
+        def terms(first: Any, count: int) -> list[Any]:
+            return [term(first + nth, said) for nth, said in enumerate(self.from_peers(first, count))]
+
+        def take_some(total: Any, first: Array) -> tuple[Any, None]:
+            return functools.reduce(combine, terms(first, _AT_A_TIME), total), None
 
         loose = self.peers if self.peers <= _MOST_WRITTEN_OUT else self.peers % _AT_A_TIME + _AT_A_TIME
-        total = functools.reduce(add, range(1, loose), first)
+        total = functools.reduce(combine, terms(0, loose))
         if loose == self.peers:
             return total
-        return lax.scan(add_some, total, jnp.arange(loose, self.peers, _AT_A_TIME, dtype=jnp.int32))[0]
+        return lax.scan(take_some, total, jnp.arange(loose, self.peers, _AT_A_TIME, dtype=jnp.int32))[0]
 
 
 def hear_next(said: Array, listeners: Array, peers: int) -> Heard:
     """The listeners stand in a ring, and each hears the next `peers` of them. `said` is by listener."""
     size = len(listeners)
-    if os.environ.get("RING") == "gather":
-        ahead = lax.iota(jnp.int32, size + peers)
-        ring = look_up(said, jnp.where(ahead < size, ahead, ahead - size))
-    else:
-        ring = jnp.concatenate([said, said[:peers]])
-    return Heard(
-        listeners,
-        peers,
-        lambda peer: lax.dynamic_slice_in_dim(ring, peer + 1, size, allow_negative_indices=False),
-    )
+    ring = jnp.concatenate([said, said[:peers]])
+
+    def from_peers(first: Any, count: int) -> list[Array]:
+        ahead = lax.dynamic_slice_in_dim(ring, first + 1, size + count - 1, allow_negative_indices=False)
+        ahead = ahead if isinstance(first, int) else stored(ahead)
+        return [ahead[nth : nth + size] for nth in range(count)]
+
+    return Heard(listeners, peers, from_peers)
 
 
 def hear_contacts(said: Array, listeners: Array, contacts: Array | Sequence[Array]) -> Heard:
     """Each listener hears the agents that contacts[peers, listeners] names. `said` is by agent."""
     rows = contacts if len(contacts) <= _MOST_WRITTEN_OUT else jnp.asarray(contacts)
-    return Heard(listeners, len(contacts), lambda peer: look_up(said, rows[peer]))
+    return Heard(
+        listeners, len(contacts), lambda first, count: [look_up(said, rows[first + k]) for k in range(count)]
+    )
 
 
 def hear_neighbours(
@@ -120,6 +119,6 @@ def others(key: Array, stream: Stream, of: Array, agents: int) -> Array:
 
 
 def links(network: Network) -> tuple[Array, Array]:
-    """Each edge in both directions, as an agent and its neighbour. Spare entries name an agent past the last."""
+    """Each edge both ways, as an agent and its neighbour. Spare entries name an agent past the last."""
     starts = jnp.zeros(len(network.neighbours), jnp.int32).at[network.offsets[1:]].add(1)
     return jnp.cumsum(starts), jnp.asarray(network.neighbours)

@@ -1,7 +1,6 @@
 """Pairing agents at random, and going between the whole population and its two halves."""
 
 import operator
-import os
 
 import jax
 import jax.numpy as jnp
@@ -9,8 +8,10 @@ from jax import Array
 
 from jaxsim import draws
 from jaxsim.draws.bits import Stream
+from jaxsim.draws.indexing import IN_BOUNDS
+from jaxsim.draws.storing import settled
 from jaxsim.errors import InputError
-from jaxsim.population.agents import IN_BOUNDS, State, look_up
+from jaxsim.population.agents import State, look_up
 
 
 class Pairs:
@@ -45,21 +46,27 @@ class Pairs:
     def merge(self, state: State, first: State, second: State) -> State:
         """Put both halves back in their places. A single number is taken from whichever half changed it."""
 
-        def whole(values: Array, *halves: Array) -> Array:
-            if not jnp.ndim(values):
-                return halves[1] if halves[0] is values else halves[0]
-            changed = [
-                (agents, part)
+        def changes(values: Array, *halves: Array) -> list[Array | None]:
+            return [
+                None if self._is_as_split(values, agents, part) else part
                 for agents, part in zip((self.first, self.second), halves, strict=True)
-                if not any(all(map(operator.is_, origin, (values, agents, part))) for origin in self._origins)
             ]
-            if len(changed) == 2 and os.environ.get("MERGE") == "concat":
-                return look_up(jnp.concatenate(halves, -1), draws.invert(self.order))
-            for agents, part in changed:
-                values = jnp.asarray(values).at[..., agents].set(part, unique_indices=True, **IN_BOUNDS)
+
+        def whole(values: Array, parts: list[Array | None]) -> Array:
+            for agents, part in zip((self.first, self.second), parts, strict=True):
+                if part is not None and jnp.ndim(values):
+                    values = jnp.asarray(values).at[..., agents].set(part, unique_indices=True, **IN_BOUNDS)
+                elif part is not None:
+                    values = part
             return values
 
-        return jax.tree.map(whole, state, first, second)
+        # With every look-up done first, the state is updated in place. XLA would otherwise copy it.
+        return jax.tree.map(whole, state, settled(jax.tree.map(changes, state, first, second)))
+
+    def _is_as_split(self, values: Array, agents: Array, part: Array) -> bool:
+        return part is values or any(
+            all(map(operator.is_, known, (values, agents, part))) for known in self._origins
+        )
 
     @property
     def is_first(self) -> Array:

@@ -3,7 +3,6 @@
 import functools
 import math
 import operator
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -11,13 +10,25 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsim.draws.bits import threefry
-from jaxsim.draws.rounding import rounded, stored
+from jaxsim.draws.bits import jaxs_threefry
+from jaxsim.draws.rounding import rounded
+from jaxsim.draws.sorting import order_of_words
+from jaxsim.draws.storing import settled, stored
+from jaxsim.population.agents import look_up
 from jaxsim.tracing import Operation, Trace
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHORT = 16  # a sum of so few terms is written out, and an array of so few elements is not worth storing
+_FREE = (
+    "broadcast_in_dim",
+    "convert_element_type",
+    "random_unwrap",
+    "random_wrap",
+    "reshape",
+    "slice",
+    "squeeze",
+)
 
 
 def transition(method: Function) -> Function:
@@ -48,7 +59,8 @@ def _evaluate(trace: Trace, inputs: Sequence[Any]) -> list[Any]:
             operation.inputs[0] in to_store or makers.get(operation.inputs[0]) == "stored"
         ):
             return operands
-        outputs = _replacement(operation, operands) or operation.bind(
+        is_random = bool(operands) and makers.get(operation.inputs[0]) == "random_bits"
+        outputs = _replacement(operation, operands, is_random) or operation.bind(
             *operands, **operation.with_bodies(_evaluate)
         )
         rounds = (
@@ -65,26 +77,43 @@ def _evaluate(trace: Trace, inputs: Sequence[Any]) -> list[Any]:
 
 
 def _worth_storing(trace: Trace) -> set[int]:
-    """XLA's CPU kernels lose their vectors when arithmetic is fused into a look-up, a scatter or a join."""
-    found = set()
+    """The values that XLA would compute again and again, or inside a kernel that has no vectors."""
+
+    def size(number: int) -> int:
+        return math.prod(trace.types[number].shape)
+
+    found: set[int] = set()
+    varying, computed, ready = set(trace.inputs), set[int](), set[int]()
     for operation in trace.operations:
-        if operation.name == "gather":
-            found.add(operation.inputs[0])
-            if os.environ.get("GOUT", "1") == "1":
-                found.update(operation.outputs)
-        elif operation.name.startswith("scatter"):
-            found.add(operation.inputs[2])
-        elif operation.name == "concatenate":
-            found.update(operation.inputs, operation.outputs)
-    is_number = lambda kind: jnp.issubdtype(kind.dtype, jnp.number) or kind.dtype == bool  # noqa: E731
-    found = {n for n in found if is_number(trace.types[n]) and math.prod(trace.types[n].shape) > _SHORT}
-    return found
+        name, inputs, outputs = operation.name, operation.inputs, operation.outputs
+        if name == "gather":
+            found.add(inputs[0])
+        elif name.startswith("scatter") and inputs[2] not in ready:
+            found.add(inputs[2])
+        elif name == "settled":
+            found.update(inputs)
+            ready.update(outputs)
+        elif name == "concatenate" and size(outputs[0]) > _SHORT:
+            found.update(inputs, outputs)
+        elif name not in ("stack", "concatenate") and outputs:  # what is spread over a larger array
+            found.update(
+                number for number in inputs if number in computed and size(number) < size(outputs[0])
+            )
+        if not varying.isdisjoint(inputs):
+            varying.update(outputs)
+            if name not in _FREE or not computed.isdisjoint(inputs):
+                computed.update(outputs if name != "stored" else ())
+    return {n for n in found & varying if not jnp.issubdtype(trace.types[n].dtype, jax.dtypes.extended)}
 
 
-def _replacement(operation: Operation, operands: list[Any]) -> Sequence[Any] | None:
+def _replacement(operation: Operation, operands: list[Any], is_random: bool) -> Sequence[Any] | None:
     name, params = operation.name, operation.params
     if name == "optimization_barrier":
-        return [stored(operand) for operand in operands]
+        return settled(operands)
+    sorts_a_line = name == "sort" and params["num_keys"] == len(operation.shape) == 1 < operation.shape[0]
+    if sorts_a_line and is_random and operands[0].dtype == jnp.uint32:
+        (order,) = order_of_words(operands[0])
+        return [look_up(stored(operand), order) for operand in operands]
     if name == "reduce_sum" and len(params["axes"]) == 1:
         (values,), (axis,) = operands, params["axes"]
         if 0 < values.shape[axis] <= _SHORT:  # XLA's own order of adding depends on the layout
@@ -109,7 +138,7 @@ def _unrolled(operation: Operation, key: Array, number: Array | None = None) -> 
     """`jax.random`'s own numbers, from a generator that fuses into one kernel."""
     shape, data = operation.shape, jax.random.key_data(key)
     index = lax.iota(jnp.uint32, math.prod(shape)).reshape(shape) if number is None else number
-    left, right = threefry(data[0], data[1], jnp.uint32(0), index)
+    left, right = jaxs_threefry(data[0], data[1], jnp.uint32(0), index)
     if operation.name == "random_bits":
         return stored(left ^ right)
     is_left = lax.broadcasted_iota(jnp.int32, (*shape, 2), len(shape)) == 0

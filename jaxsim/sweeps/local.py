@@ -54,7 +54,7 @@ class _Station:
 
     def _load(self, kernel: Kernel) -> Launch:
         (rows, lanes), compiled, stop = kernel.shape, self.compiled(kernel), self.stop
-        numbers, data = split_fields(kernel.model, kernel.program.results)
+        numbers, data = split_fields(kernel.model)
         data = jax.device_put(data, self.device)
         unswept = {
             name: np.full((rows, *np.shape(value), lanes), np.expand_dims(value, -1), np.float32)

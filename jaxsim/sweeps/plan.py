@@ -81,7 +81,7 @@ class Plan:
         replications, seed = whole_number("replications", replications, 1, MAX_REPLICATIONS), check_seed(seed)
         record, only, results = _checked_results(model, record, only)
         design = Design.of(model, over, skip_invalid)
-        setups = Setups.of(model, design, static_fields(model, results), skip_invalid)
+        setups = Setups.of(model, design, static_fields(model), skip_invalid)
         plan = cls(
             model,
             design,

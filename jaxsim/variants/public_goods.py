@@ -22,7 +22,7 @@ class SharedSample(PublicGoods, traced=("agents", "sample")):
 
 @dataclasses.dataclass(frozen=True)
 class LocalView(PublicGoods, traced=("sample",)):
-    """Each agent has a belief of its own, and sees its own sample of everyone's choices or its neighbours'."""
+    """Each agent has its own belief, and sees its own sample of everyone's choices or its neighbours'."""
 
     sample: int = parameter(150, "choices that an agent sees in a round", low=1, high=draws.MAX_TRIALS)
     network: Any = parameter(None, "graph of who can see whom", kind="data", convert=Network.convert)

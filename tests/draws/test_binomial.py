@@ -11,7 +11,7 @@ from jaxsim.draws import binomial, bits, counts
 
 UNIFORMS = 2**24
 MEANS = [1e-9, 1e-4, 0.999, 1.001, 4.999, 5.001, 10, 15.999, 16.001, 17, 24, 350]
-CASES = [(n, p) for n in (1, 2, 11, 12, 23, 24, 31, 32, 33, 100, 10**4, draws.MAX_TRIALS) for p in (0.5, 0.3)]
+CASES = [(n, p) for n in (1, 2, 11, 12, 22, 23, 31, 32, 33, 100, 10**4, draws.MAX_TRIALS) for p in (0.5, 0.3)]
 CASES += [(n, mean / n) for n in (1000, draws.MAX_TRIALS) for mean in MEANS] + [(0, 0.5), (9, 0), (64, 0.25)]
 MARKED = [
     case if i % 6 == 0 else pytest.param(*case, marks=pytest.mark.study) for i, case in enumerate(CASES)
@@ -42,6 +42,10 @@ def test_a_count_is_the_same_whichever_branches_its_batch_takes():
     always, branching = jax.jit(counts.quantile), jax.jit(counts.quantile_with_branches)
     for length, limit in binomial.WALKS.items():
         many = rng.integers(40, 10**6, u.size)
-        for n, p in [(rng.integers(length, size=u.size), 0.5), (many, 0.9999 * limit / many), (many, 0.3)]:
-            arguments = u, np.float32(n), np.float32(p * rng.choice([1, 1, 0.9, 0.1], u.size))
+        for n, p in [
+            (rng.integers(length + 1, size=u.size), 0.5),
+            (many, 0.9999 * limit / many),
+            (many + 999, 0.3),
+        ]:
+            arguments = u, np.float32(n), np.float32(p * rng.choice([1, 1, 0.9, 0.1, 0], u.size))
             np.testing.assert_array_equal(branching(*arguments), always(*arguments))

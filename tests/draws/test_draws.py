@@ -10,16 +10,16 @@ from scipy import stats
 
 import jaxsim
 from jaxsim import draws
-from jaxsim.draws import bits, permutations
+from jaxsim.draws import bits, permutations, sorting
 
 KEY = jax.random.key(2027)
 
 
-def test_words_are_those_of_jaxs_own_threefry():
+def test_with_20_rounds_the_generator_is_jaxs_own():
     index = np.arange(9, dtype=np.uint32)
     counters = np.concatenate([np.full(9, 5, np.uint32), index])
     expected = threefry_2x32(jax.random.key_data(KEY), counters)
-    np.testing.assert_array_equal(np.concatenate(bits.words(KEY, 5, index)), expected)
+    np.testing.assert_array_equal(np.concatenate(bits.jaxs_threefry(*bits.source(KEY, 5), index)), expected)
 
 
 @pytest.mark.parametrize("make", [jax.random.PRNGKey, lambda seed: jax.random.key(seed, impl="rbg")])
@@ -74,7 +74,7 @@ def test_every_device_shuffles_as_fisher_and_yates(size):
     high, low = (word.tolist() for word in bits.threefry(*words[:, -1], np.arange(size, dtype=np.uint32)))
     fractions, order = [a << 32 | b for a, b in zip(high, low, strict=True)], []
     for item in range(size):
-        at = item // 2 if size <= 2**16 else item
+        at = item % ((size + 1) // 2) if size <= 2**16 else item
         place, fractions[at] = divmod(fractions[at] * (item + 1), 2**64)
         order.append(item)
         order[item], order[place] = order[place], item
@@ -86,9 +86,18 @@ def test_the_parallel_shuffle_follows_the_longest_chain_that_it_allows_for(size,
     chain = min(size, permutations.longest_chain(size) + 1)
     items = np.arange(size, dtype=np.uint32)
     places = np.stack([0 * items, items, np.where(items < chain, np.maximum(items, 1) - 1, items)])
-    monkeypatch.setattr(permutations, "_drawn_places", lambda *_: jnp.asarray(places))
+    monkeypatch.setattr(
+        permutations, "_drawn_places", lambda _, axis: jnp.asarray(places if axis else places.T)
+    )
     in_turn, in_parallel = (swap(places)[0] for swap in (permutations._in_turn, permutations._in_parallel))
     np.testing.assert_array_equal(in_parallel, in_turn)
+
+
+@pytest.mark.parametrize("shape", [(2,), (5000,), (3, 7, 40)])
+@pytest.mark.parametrize("coarseness", [0, 22, 30], ids=["random", "with ties", "crowded"])
+def test_sorting_words_by_buckets_is_a_stable_sort(shape, coarseness):
+    keys = np.random.default_rng(0).integers(2**32, size=shape, dtype=np.uint32) >> coarseness << coarseness
+    np.testing.assert_array_equal(sorting.order_of_words(keys)[0], np.argsort(keys, kind="stable"))
 
 
 def test_a_choice_follows_its_weights():
@@ -101,6 +110,14 @@ def test_each_column_gets_its_own_multinomial():
     counts = np.asarray(draws.multinomial(KEY, 1, 30, jnp.ones((2, 50_000))))[0]
     assert_frequencies(np.bincount(counts, minlength=31), stats.binom.pmf(np.arange(31), 30, 0.5))
     assert_mean((counts[1:] - 15) * (counts[:-1] - 15), 0)
+
+
+@pytest.mark.parametrize("trials", [3, 150, 10**6])
+def test_an_option_without_weight_gets_nothing_whatever_the_other_columns_hold(trials):
+    weights = np.random.default_rng(0).multinomial(4, np.ones(6) / 6, 5000).T.astype(np.float32)
+    counts = np.asarray(jax.jit(draws.multinomial, static_argnums=1)(KEY, 1, trials, weights))
+    assert not counts[weights == 0].any()
+    assert_mean((counts - trials * weights / 4).T, 0)
 
 
 def test_numbered_streams_never_meet_named_ones():

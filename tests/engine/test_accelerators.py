@@ -60,7 +60,7 @@ def parallel(function, batch_axis, used):
         used.append(function)
         return function(*operands)
 
-    return tracing.define(function.__name__, noted, dtypes=[np.dtype(np.int32)], batch_axis=batch_axis)
+    return tracing.define(function.__name__, noted, [np.dtype(np.int32)], batch_axis=batch_axis)
 
 
 @pytest.mark.parametrize("gigabytes", [6, 60])

@@ -29,6 +29,9 @@ FUNCTIONS = {
     "scatter and add": lambda x, i: x[:, 0].at[jnp.stack([i, i, i + 9])].add(x[0].round()),
     "scatter to own places": lambda x, i: x[:, 0].at[jnp.argsort(x[:, 1]) * 2 - 7].max(x[:, 2]),
     "clipped scatter": lambda x, i: x[:, 0].at[jnp.argsort(x[:, 1]) * 2].min(x[:, 2], mode="clip"),
+    "scan": lambda x, i: lax.scan(lambda top, row: (jnp.maximum(top, row), top), -x[0], x, reverse=True)[1],
+    "loop": lambda x, i: lax.fori_loop(0, 4, lambda k, c: (c[1], c[2], x[k + i]), (jnp.zeros(3),) * 3)[0],
+    "branch": lambda x, i: lax.cond(x[0, 0] > 0, lambda: x, lambda: -x[::-1]),
     "custom rule": lambda x, i: jax.nn.relu(x),
     "nothing mapped": lambda x, i: jnp.arange(3) + i,
 }

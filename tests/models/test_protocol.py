@@ -140,3 +140,13 @@ def test_herding_results_equal_the_measures_of_kept_counts():
     for (name, measure), expected in zip(herding.MEASURES.items(), plain, strict=True):
         np.testing.assert_allclose(runs[name], expected, atol=1e-6)
         np.testing.assert_allclose(measure(runs[["counts"]]), expected, atol=1e-12)
+
+
+def test_a_rule_that_is_edited_between_sweeps_takes_effect():
+    class Edited(PublicGoods):
+        def learn(self, belief, counts):
+            return belief
+
+    jaxsim.sweep(Edited())
+    Edited.learn = lambda self, belief, counts: belief.at[1:].set(0)
+    assert jaxsim.sweep(Edited()).counts.sel(round=2, level=0) == 100
