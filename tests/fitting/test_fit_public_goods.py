@@ -96,8 +96,11 @@ def test_an_interval_on_a_bound_has_width():
         labs.simulated(replace(TRUTH, cooperators=0, tremble=0, prior=(1, 1, 1, 1, 1, 0))), draws=79
     ).estimates
     for name in ("cooperators", "tremble", "prior_5"):
-        assert found.estimate[name] == found.low[name] == 0 < found.high[name] < 0.1
-        assert found.note[name] == "at its bound"
+        assert found.low[name] == 0 < found.high[name] < 0.1
+    # Nobody gives the most, so these two must end on the bound. A true tremble of 0 does so half of the time.
+    for name in ("cooperators", "prior_5"):
+        assert (found.estimate[name], found.note[name]) == (0, "at its bound")
+    assert (found.note.tremble == "at its bound") == (found.estimate.tremble == 0)
 
 
 def test_memory_that_the_data_cannot_show_is_left_open(table):

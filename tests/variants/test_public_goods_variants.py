@@ -62,9 +62,10 @@ def test_types_are_placed_at_random():
 
 @pytest.mark.parametrize("kind", [SharedSample, LocalView])
 def test_a_vast_sample_gives_the_base_models_expected_counts(kind):
-    fields = {"agents": 20, "rounds": 5, "free_riders": 0.2, "prior": (1e-3,) * 6}
+    """Without memory, which weighs less against more observations."""
+    fields = {"agents": 20, "rounds": 5, "free_riders": 0.2, "prior": (1e-9,) * 6, "memory": 1e-9}
     runs = jaxsim.sweep(kind(**fields, sample=draws.MAX_TRIALS), replications=4000)
-    assert_mean(runs.counts, jaxsim.PublicGoods(**fields).expected_counts(), rounding=2e-3)
+    assert_mean(runs.counts, jaxsim.PublicGoods(**fields).expected_counts())
     with pytest.raises(jaxsim.InputError, match=f"{kind.__name__} changes .*observe"):
         kind().expected_counts()
 
