@@ -77,3 +77,8 @@ def _cgroups() -> Iterator[tuple[str, Path]]:
             group = groups[version]
             inner = group.relative_to(root) if group.is_relative_to(root) else Path()
             yield from ((version, folder / level) for level in (inner, *inner.parents))
+
+
+def share_the_card() -> None:
+    """For a process of jaxsim's own, before JAX starts: it would take three quarters of a GPU's memory."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

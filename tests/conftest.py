@@ -6,6 +6,11 @@ import jax
 import pytest
 
 from jaxsim.cli import main
+from jaxsim.engine.cache import keep_compiled_programs
+
+# Tests that use the same program compile it once between them, also in other processes.
+os.environ.setdefault("JAXSIM_CACHE", str(Path(__file__).parents[1] / ".programs_cache"))
+keep_compiled_programs()
 
 # The package must work for users who turn these on, and they catch a silent broadcast or upcast.
 jax.config.update("jax_numpy_rank_promotion", "raise")

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+KEEP_PROGRAMS = "__import__('jaxsim.engine.cache').engine.cache.keep_compiled_programs()"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -33,10 +34,15 @@ def program_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(program_of(page))], ids=lambda page: page.stem
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[] if page.stem == "README" else pytest.mark.study)
+        for page in PAGES
+        if any(program_of(page))
+    ],
 )
 def test_examples_run(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(program_of(page)), "utf-8")
+    (tmp_path / "page.py").write_text("\n".join([KEEP_PROGRAMS, *program_of(page)]), "utf-8")
     environment = os.environ | {"MPLBACKEND": "agg", "PYTHONPATH": str(ROOT)}
     run = subprocess.run(
         [sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True

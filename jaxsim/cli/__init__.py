@@ -45,7 +45,9 @@ def launch() -> NoReturn:
     atexit.register(gc.freeze)
     if sys.argv[1:] and not {"--help", "--version"} & set(sys.argv):
         from jaxsim.engine.cache import keep_compiled_programs
+        from jaxsim.memory import share_the_card
 
+        share_the_card()
         keep_compiled_programs()
     try:
         main()

@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from jaxsim.errors import InputError, JaxsimWarning
+from jaxsim.memory import share_the_card
 from jaxsim.sweeps.blocks import Arrays, Block, Layout, by_setup
 from jaxsim.sweeps.local import ThisMachine
 from jaxsim.sweeps.plan import Plan
@@ -106,6 +107,7 @@ class DaskWorkers:
 
 
 def _environment() -> dict[str, Any]:
+    share_the_card()
     return ThisMachine().environment
 
 
@@ -123,6 +125,7 @@ def _unpack(plan: bytes) -> Plan:
 
 
 def _compute(plan: Plan, layout: Layout, block: Block, expected: dict[str, Any]) -> tuple[Block, Arrays]:
+    share_the_card()
     machine = ThisMachine(cores=1)  # Dask runs a task in each of a worker's threads
     for name, value in machine.environment.items():
         if value != expected[name]:

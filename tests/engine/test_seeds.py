@@ -61,6 +61,7 @@ def test_what_is_recorded_does_not_matter(case):
 
 
 @pytest.mark.parametrize(("shape", "cores"), [(ChunkShape(7, 1), 1), (ChunkShape(2, 4), 3)])
+@pytest.mark.study
 def test_chunks_and_cores_do_not_matter(case, monkeypatch, shape, cores):
     _, _, detail, run, grid = case
     monkeypatch.setattr(local, "chunk_shape", lambda *_, **__: shape)
@@ -102,6 +103,7 @@ def test_jaxs_settings_do_not_matter(model):
     assert found.dtypes == expected.dtypes
 
 
+@pytest.mark.study
 def test_a_long_run_in_stretches_gives_the_same_results(case, monkeypatch):
     _, _, detail, run, grid = case
     monkeypatch.setattr(compiling, "_MOST_WORK_ON_CPU", 0)

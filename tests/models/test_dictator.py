@@ -48,6 +48,7 @@ REFERENCE = {
 
 
 @pytest.mark.parametrize("coupled", [True, False])
+@pytest.mark.study
 def test_reference_figures(coupled):
     table = np.array(REFERENCE[coupled])
     runs = jaxsim.sweep(

@@ -39,6 +39,7 @@ def test_padding_leaves_a_graph_as_it_is():
     assert (padded, hash(padded), padded.edges, padded.neighbours.size) == (network, hash(network), 5, 40)
 
 
+@pytest.mark.study
 def test_a_complete_graph_gives_the_default_mean_donation():
     plain, linked = (
         jaxsim.sweep(Dictator(agents=400, network=network), replications=300).mean_donation

@@ -20,6 +20,7 @@ from jaxsim.sweeps.store.arrays import StoredArrays
 MODEL, OVER = jaxsim.Dictator(agents=200, rounds=50), {"w_emp_neg": [0, 0.5, 1]}
 
 
+@pytest.mark.study
 def test_all_local_devices_are_used(tmp_path):
     program = f"""if True:
         import threading
@@ -64,6 +65,7 @@ def cluster():
                 worker.wait()
 
 
+@pytest.mark.study
 def test_dask_gives_the_same_result_when_a_worker_dies(cluster, cli, tmp_path, monkeypatch):
     address, workers = cluster
     expected = jaxsim.sweep(MODEL, OVER, replications=3000)
@@ -93,6 +95,7 @@ def test_a_model_that_workers_cannot_import_is_named(cluster):
 
 
 @pytest.mark.parametrize("listens", [False, True])
+@pytest.mark.study
 def test_a_scheduler_that_does_not_answer_is_an_error(refused, tmp_path, listens):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

@@ -102,6 +102,7 @@ def test_a_full_disk_at_any_write_loses_nothing(store, monkeypatch, extending):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.study
 def test_a_killed_sweep_resumes_on_other_cores(tmp_path, monkeypatch, computed, stop):
     store = tmp_path / "runs.zarr"
     command = f"sweep dictator --set agents=500 --replications 3000 --out {store}"
@@ -153,6 +154,7 @@ def test_a_lost_file_is_noticed_and_made_again(store, computed):
     assert computed[3:] == [24]
 
 
+@pytest.mark.study
 def test_shards_may_start_and_extend_at_the_same_instant(tmp_path):
     store = tmp_path / "runs.zarr"
     program = f"""if True:
