@@ -30,12 +30,12 @@ class Contributions:
 
     @property
     def group_size(self) -> int:
-        """The most common one."""
+        """The most common size of a group."""
         return int(most_common(self.group_sizes))
 
     @property
     def rounds(self) -> int:
-        """Of the longest group."""
+        """The rounds of the longest group."""
         return int(self.decisions.turn.max()) + 1
 
     def moved(self, levels: Sequence[float] = PublicGoods.levels) -> Moved:

@@ -35,7 +35,7 @@ class Donations:
 
     @property
     def mean(self) -> float:
-        """As a share of the endowment."""
+        """The mean donation, as a share of the endowment."""
         return float(self.amounts @ self.frequencies)
 
     def __repr__(self) -> str:

@@ -50,7 +50,7 @@ def sweep(
         over: a dict of axes (a full grid), a DataFrame with a row for each point, or nothing (one point).
             In the dict, "point" may hold a DataFrame to cross with the axes, and "network" a dict of graphs.
         replications: runs at each point.
-        seed: from 0 to 2³² − 1. A run depends only on it, its point, and its replication number.
+        seed: from 0 to 2³² − 1. With a point's position and the replication, it fixes a run's draws.
         record: results to add to the model's default ones.
         only: the results to compute, in place of the default ones.
         summary: keep each point's mean, sd, error and runs along `statistic`, and not the runs themselves.
