@@ -137,12 +137,13 @@ def _figures(chapter: Chapter) -> Iterator[str]:
 def _runs(chapters: Sequence[Chapter]) -> Iterator[str]:
     yield _heading("Runs")
     yield _paragraph(
-        "jaxsim.load opens these files. All points of a sweep share their random draws, so it holds as many "
-        "independent draws as it has replications."
+        "jaxsim.load opens these files. Unless its line says otherwise, all points of a sweep share their "
+        "random draws, so it holds as many independent draws as it has replications."
     )
     yield '<ul><li><a href="claims.csv">claims.csv</a>: the tables above, with shares from 0 to 1</li>'
     for chapter in chapters:
         for file, runs in chapter.files.items():
             sizes = ", ".join(f"{dim}: {size:,}" for dim, size in runs.sizes.items())
-            yield f'<li><a href="{escape(file)}">{escape(file)}</a> ({escape(sizes)})</li>'
+            draws = "" if runs.attrs.get("shared_draws") else "; independent draws"
+            yield f'<li><a href="{escape(file)}">{escape(file)}</a> ({escape(sizes)}{draws})</li>'
     yield "</ul>"

@@ -8,15 +8,19 @@ import pandas as pd
 from jaxsim import plot
 from jaxsim.checks import check_seed
 from jaxsim.errors import unknown
-from jaxsim.papers import dictator, public_goods
+from jaxsim.papers import dictator, open_questions, public_goods
 from jaxsim.papers.page import Chapter, Picture, page
-from jaxsim.papers.verdicts import Finding, judge
+from jaxsim.papers.verdicts import Allowed, Finding, judge
 from jaxsim.paths import PathLike
 from jaxsim.plot.browsing import can_explore
 from jaxsim.plot.folder import filling
 from jaxsim.sweeps.files import save
 
-PAPERS = {"public-goods": public_goods.PAPER, "dictator": dictator.PAPER}
+PAPERS = {
+    "public-goods": public_goods.PAPER,
+    "dictator": dictator.PAPER,
+    "open-questions": open_questions.PAPER,
+}
 
 
 def write_report(
@@ -26,7 +30,7 @@ def write_report(
     overwrite: bool = False,
     announce: Callable[[str], None] = lambda step: None,
 ) -> dict[str, list[Finding]]:
-    """Reproduce one paper or both into the folder `out`, and return each one's findings."""
+    """Reproduce one chapter or all into the folder `out`, and return each one's findings."""
     if paper is not None and paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     check_seed(seed)
@@ -64,11 +68,10 @@ def _reproduce(name: str, seed: int, folder: Path, announce: Callable[[str], Non
 
 
 def _table(findings: dict[str, list[Finding]]) -> pd.DataFrame:
-    rows = []
-    for paper, each in findings.items():
-        for finding in each:
-            claim, outcome = finding.claim._asdict(), finding._asdict()
-            words = {name: claim[name] for name in ("where", "statement", "published", "measure")}
-            del outcome["claim"]
-            rows.append({"paper": paper, **words, **finding.claim.allowed._asdict(), **outcome})
-    return pd.DataFrame(rows)
+    words = ("where", "statement", "published", "measure")
+    rows = [
+        (paper, *(getattr(finding.claim, name) for name in words), *finding.claim.allowed, *finding[1:])
+        for paper, each in findings.items()
+        for finding in each
+    ]
+    return pd.DataFrame(rows, columns=["paper", *words, *Allowed._fields, *Finding._fields[1:]])

@@ -128,6 +128,12 @@ def with_error(mean: float, error: float, unit: Unit = "") -> str:
     return _worded(f"{mean * scale:.{decimals}f} ± {error * scale:.{decimals}f}", unit)
 
 
+def mean_text(sample: xr.DataArray, unit: Unit = "") -> str:
+    """The mean of one point's replications, with its standard error."""
+    summary = estimate(sample)
+    return with_error(summary.mean.item(), summary.error.item(), unit)
+
+
 def range_text(allowed: Allowed, unit: Unit) -> str:
     """
     >>> range_text(Allowed(0.3, 0.4), "%"), range_text(POSITIVE, "points")

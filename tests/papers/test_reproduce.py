@@ -3,6 +3,7 @@
 import contextlib
 import html.parser
 import io
+import re
 import sys
 
 import numpy as np
@@ -14,8 +15,9 @@ from legibility import assert_legible
 
 import jaxsim
 from jaxsim import InputError
+from jaxsim.analysis.selection import select
 from jaxsim.cli import main
-from jaxsim.papers import dictator, public_goods
+from jaxsim.papers import dictator, open_questions, public_goods
 from jaxsim.papers.page import Chapter, page
 from jaxsim.papers.report import PAPERS
 from jaxsim.papers.verdicts import (
@@ -140,11 +142,54 @@ def test_verdicts_change_with_the_dictator_model(report):
 
 @pytest.mark.study
 @pytest.mark.parametrize(
-    ("paper", "prefix"), [(public_goods.PAPER, "public_goods_"), (dictator.PAPER, "dictator_")]
+    ("paper", "prefix"), [(paper, f"{name.replace('-', '_')}_") for name, paper in PAPERS.items()]
 )
 def test_no_text_is_clipped_or_overlaps(report, paper, prefix):
     for exhibit in paper.exhibits(runs_of(report, prefix)):
         assert_legible(exhibit.drawn)
+
+
+@pytest.mark.study
+def test_the_page_ends_with_our_answers_marked_as_ours(report):
+    text = (report / "index.html").read_text("utf-8")
+    assert text.count('<section class="marked">') == 1
+    ours = text[text.rindex("<section") : text.rindex("</section>")]
+    assert html.escape(open_questions.PAPER.mark) in ours
+    captions = re.findall("<figcaption>(.*?) <a", ours)
+    assert len(captions) == ours.count("<h3>") == 8
+    assert all(" ± " in caption and "nan" not in caption for caption in captions)
+
+
+@pytest.mark.study
+def test_our_runs_match_a_separate_implementation(report):
+    runs = runs_of(report, "open_questions_")
+    for point, expected in [
+        ({"varied": "conviction", "conviction": 0.5}, 0.3274),
+        ({"varied": "tolerance", "tolerance": 0.1}, 0.3347),
+        ({"varied": "w_spread", "w_spread": 0.5}, 0.4170),
+        ({"subsidy": 0.5, "subsidy_rounds": np.inf}, 0.3225),
+        ({"subsidy": 0.5, "subsidy_rounds": 10}, 0.3327),
+    ]:
+        assert_mean(select(runs["giving"], point).mean_donation, expected, 0.0004, 0.00005)
+    assert_mean(runs["rewiring"].assortment.sel(rewiring=0.5), 0.662, 0.002, 0.0005)
+    neutral = select(runs["giving"], {"varied": "conviction", "conviction": 0})
+    best = runs_of(report, "dictator_")["grid"].sel(dictator.experiments.BEST_CELL)
+    np.testing.assert_allclose(neutral.mean_donation, best.mean_donation, atol=1e-5)
+    # With shared draws, an error across graphs would leave out the noise of the runs.
+    assert not runs["network_mean_donation"].shared_draws and not runs["network_polarisation"].shared_draws
+
+
+@pytest.mark.study
+@pytest.mark.parametrize(
+    ("file", "at"),
+    [
+        ("public_goods_models", {"point": 7}),
+        ("open_questions_giving", {"point": 30}),
+        ("open_questions_network_polarisation", {"network": "random 3"}),
+    ],
+)
+def test_saved_runs_replay(report, file, at):
+    assert jaxsim.replay(report / f"runs/{file}.nc", {**at, "replication": 2}).replication == 2
 
 
 def claim_on(means, allowed):
@@ -253,6 +298,15 @@ def test_a_chapter_that_is_no_papers_is_marked_and_needs_no_claims():
     tags = Tags(text).found
     assert ("section", {"class": "marked"}) in tags and "table" not in dict(tags)
     assert "Ours alone." in text and dictator.PAPER.citation in text
+
+
+def test_a_report_without_claims_has_a_table_that_opens(cli, tmp_path, monkeypatch):
+    runs = {"quick": jaxsim.sweep(jaxsim.PublicGoods(), replications=200)}
+    quick = open_questions.PAPER._replace(run=lambda seed: runs, exhibits=lambda runs: [])
+    monkeypatch.setitem(PAPERS, "open-questions", quick)
+    assert cli("reproduce open-questions").status == 0
+    assert pd.read_csv(tmp_path / "report/claims.csv").verdict.empty
+    assert "; independent draws" in (tmp_path / "report/index.html").read_text("utf-8")
 
 
 def test_bad_requests_are_refused_before_any_work(refused, tmp_path):

@@ -10,7 +10,7 @@ from jaxsim.analysis.statistics import estimate
 from jaxsim.models.dictator import PAPER_GRID
 from jaxsim.papers.dictator.experiments import BEST_CELL, FIGURES, MAX_ROUNDS
 from jaxsim.papers.paper import Exhibit, Runs, side_by_side
-from jaxsim.papers.verdicts import with_error
+from jaxsim.papers.verdicts import mean_text
 from jaxsim.plot.dictator import RELEVANT_SPREAD
 
 
@@ -60,10 +60,7 @@ def _spread(runs: xr.Dataset) -> str:
 
 
 def _listed(runs: xr.Dataset) -> str:
-    summary = estimate(runs["mean_donation"])
-    means = [
-        with_error(*each, "%") for each in zip(summary.mean.to_numpy(), summary.error.to_numpy(), strict=True)
-    ]
+    means = [mean_text(point, "%") for point in runs["mean_donation"]]
     return f"From left to right, the mean donation is {', '.join(means)}."
 
 
@@ -88,9 +85,9 @@ def _convergence(runs: Runs) -> Exhibit:
     figure, (left, right) = side_by_side(2)
     plot.heatmap(grid.sel(positive), "converged", "w_emp_neg", "w_nor_neg", ax=left)
     plot.heatmap(continued.sel(positive), "rounds_run", "w_emp_neg", "w_nor_neg", ax=right)
-    change = estimate((continued["mean_donation"] - grid["mean_donation"]).mean(list(PAPER_GRID)))
+    change = (continued["mean_donation"] - grid["mean_donation"]).mean(list(PAPER_GRID))
     passing = float(continued["converged"].mean())
-    moved = with_error(change.mean.item(), change.error.item(), "points")
+    moved = mean_text(change, "points")
     text = (
         "Left: runs that pass the paper's test in round 100. Right: rounds played when the others go on in "
         f"blocks of 10, up to {MAX_ROUNDS}. Over the whole grid, {passing:.1%} then pass, and going on "

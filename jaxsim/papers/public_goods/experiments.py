@@ -52,8 +52,12 @@ def run(seed: int, model: PublicGoods | None = None) -> Runs:
         return runs.assign_coords({name: ("point", frame[name].tolist()) for name in names})
 
     sizes = (_point(p, n, way) for p in "CD" for n in GROUP_SIZES for way in (AS_RUN, AS_WRITTEN))
+    # In one sweep, so many runs would get a program of their own. Shared draws make the halves the same runs.
+    halves = [
+        table((_point(*case[:3]) for case in half), SETS * PAPER_RUNS) for half in (CASES[:5], CASES[5:])
+    ]
     return {
-        "models": table((_point(*case[:3]) for case in CASES), SETS * PAPER_RUNS),
+        "models": xr.concat(halves, "point").assign_coords(point=range(len(CASES))),
         "group_size": table(sizes, 1200),
         "memory": table((_point(p, memory=memory) for p in PRESETS for memory in (1, math.inf)), 2000),
         "tremble": table((_point(p, tremble=tremble) for p in "CD" for tremble in TREMBLES), 500),

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import xarray as xr
 
 from jaxsim import plot
 from jaxsim.analysis.herding import polarisation
-from jaxsim.analysis.statistics import estimate
 from jaxsim.papers.paper import Exhibit, Runs, side_by_side
 from jaxsim.papers.public_goods.experiments import AS_RUN, AS_WRITTEN, CASES, PAPER_RUNS, Case, part, runs_of
-from jaxsim.papers.verdicts import MOST, with_error
+from jaxsim.papers.samples import crossing
+from jaxsim.papers.verdicts import MOST, mean_text
 
 
 def exhibits(runs: Runs) -> Iterator[Exhibit]:
@@ -79,18 +78,13 @@ def _tremble(runs: xr.Dataset) -> Iterator[Exhibit]:
     text = "The study that the paper's last paragraph proposes. Pure chance puts a third on all or nothing."
     for preset in "CD":
         share = polarisation(part(last, preset=preset)).swap_dims(point="tremble")
-        text += f" In {preset}, {_crossing(share, MOST)}."
+        text += f" In {preset}, {_fall(share, MOST)}."
     yield Exhibit(section, "tremble", text, figure)
 
 
-def _crossing(share: xr.DataArray, level: float) -> str:
-    """Where the mean first falls below a level, interpolated, with its standard error by the delta method."""
-    means, trembles = estimate(share).mean.to_numpy(), share["tremble"].to_numpy()
-    after = int(np.argmax(means < level))
-    if not after:
+def _fall(share: xr.DataArray, level: float) -> str:
+    tremble = crossing(share, "tremble", level)
+    if tremble.isnull().all():
         return f"the share does not fall through {level:.0%}"
-    step, fall = trembles[after] - trembles[after - 1], means[after - 1] - means[after]
-    weight = (means[after - 1] - level) / fall
-    there = (1 - weight) * share.isel(tremble=after - 1) + weight * share.isel(tremble=after)
-    found = with_error(trembles[after - 1] + weight * step, estimate(there).error.item() * step / fall)
-    return f"the share falls from {means[0]:.0%} to {level:.0%} at a tremble of {found}"
+    first = share.isel(tremble=0).mean().item()
+    return f"the share falls from {first:.0%} to {level:.0%} at a tremble of {mean_text(tremble)}"
