@@ -11,7 +11,8 @@ PAPER = Paper(
     "Each sentence is computed from these runs, and ± is one standard error. An effect is called clear if it "
     f"lies {ERRORS} errors from zero, and negligible if it lies as far inside {100 * NEGLIGIBLE:g} point. "
     "The dictator model has 1,000 agents, 100 rounds and, unless a figure says otherwise, the best cell's W. "
-    f"We take a population's susceptibility to have died out if its mean is under {FEW:g} in the last round.",
+    f"We take a population's susceptibility to have died out if its mean is under {FEW:g} in the last round, "
+    "and interpolate between the points that were run.",
     experiments.run,
     claims=lambda runs: (),
     exhibits=answers.exhibits,

@@ -15,7 +15,7 @@ from jaxsim.papers.open_questions.experiments import BRIEFLY, DEGREE, DUNBAR, GI
 from jaxsim.papers.open_questions.wording import effect, importance, likeness
 from jaxsim.papers.paper import Exhibit, Runs, side_by_side
 from jaxsim.papers.samples import crossing, ratio
-from jaxsim.papers.verdicts import FEW, mean_text
+from jaxsim.papers.verdicts import FEW, Allowed, mean_text, range_text
 from jaxsim.plot.labels import short_forms
 from jaxsim.plot.panels import head
 
@@ -97,12 +97,12 @@ def _baseline(field: str) -> dict[str, float]:
 
 
 def _effects(runs: xr.Dataset, field: str, value: float) -> str:
-    """What one value does to giving, and how far the mean moves at most."""
+    """What one value does to giving, and how far the others move the mean."""
     mean, spread = (contrast(runs[result], _baseline(field)) for result in GIVING)
-    farthest = abs(mean.mean("replication")).idxmax(field).item()
-    at_most = f" (its largest change is {mean_text(mean.sel({field: farthest}), 'points')}, at {farthest:g})"
+    low, high = mean.mean("replication").quantile([0, 1]).to_numpy()
+    reach = range_text(Allowed(round(low, 4), round(high, 4)), "points")
     return (
-        f"{effect(mean.sel({field: value}), _MEAN)}{at_most * (farthest != value)} "
+        f"{effect(mean.sel({field: value}), _MEAN)} (the change is {reach} over the values shown) "
         f"and {effect(spread.sel({field: value}), _SPREAD)}"
     )
 
@@ -140,7 +140,8 @@ def _networks(runs: Runs) -> Exhibit:
             f"{importance(gap)} {what} (the widest gap, {highest} minus {lowest}, is "
             f"{mean_text(gap, 'points')})"
         )
-    text = f"With {DEGREE} neighbours on average, the network's shape {', and '.join(clauses)}."
+    opening = f"Where agents hear or see only their neighbours, {DEGREE} on average, the network's shape"
+    text = f"{opening} {', and '.join(clauses)}."
     return Exhibit("Does the network's shape matter?", "networks", text, figure)
 
 
