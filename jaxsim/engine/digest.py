@@ -23,7 +23,7 @@ _ONLY_FOR_MESSAGES = frozenset({"name", "debug_info", "name_and_src_info", "orig
 
 def digest(models: Iterable[Model], results: tuple[str, ...]) -> str:
     """Cover all that decides these models' results, except for a run's key and its traced numbers."""
-    traced = functools.cache(_trace)  # for this call only: a global that the code reads may change
+    traced = functools.cache(_trace)
     parts = [
         (traced(Program.of(model, results)), _hash(jax.tree.leaves(split_fields(model)[1])))
         for model in models

@@ -161,7 +161,7 @@ def _scatter(
     is_plain = len(operand.shape) == len(updates.shape) == 1 and indices.shape == (*updates.shape, 1)
     if not is_plain or not numbers.inserted_window_dims == numbers.scatter_dims_to_operand_dims == (0,):
         return None
-    spare = int(operation.params["mode"] == lax.GatherScatterMode.FILL_OR_DROP)  # what is outside stays so
+    spare = int(operation.params["mode"] != lax.GatherScatterMode.CLIP)  # what is outside stays so
     places = jnp.clip(indices.array[:, 0].astype(jnp.int32), -spare, operand.shape[0] - 1 + spare)
     places = stored(_flat(places, lanes)).reshape(-1, 1)
     return [operation.bind(old.ravel(), places, new.ravel(), indices_are_sorted=False)[0].reshape(old.shape)]

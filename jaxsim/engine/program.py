@@ -2,13 +2,13 @@
 
 import contextlib
 import copy
-import inspect
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from jaxsim.engine.editions import edition
 from jaxsim.models.base import Model
 
 
@@ -49,27 +49,13 @@ def split_fields(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     return per_run, shared
 
 
-_editions: dict[type, tuple[int, list[Any]]] = {}
-
-
-def _edition(kind: type) -> int:
-    """Count the changes to a class's methods in this process, as by a notebook that reloads edited code."""
-    methods = [member for base in kind.__mro__ for member in vars(base).values() if callable(member)]
-    code = [getattr(inspect.unwrap(method), "__code__", None) for method in methods]
-    edition, known = _editions.setdefault(kind, (0, code))
-    if code != known:
-        jax.clear_caches()  # a jitted `step` holds the rules that it called
-        _editions[kind] = edition + 1, code
-    return _editions[kind][0]
-
-
 class Program(NamedTuple):
     """Everything about a model that a compilation depends on. It hashes, so it keys the caches."""
 
     structure: Any  # of the model as a pytree, which includes its class and static fields
     leaves: tuple[jax.ShapeDtypeStruct, ...]
     results: tuple[str, ...]
-    edition: int  # of the class's methods
+    edition: int  # of the class's code
 
     @classmethod
     def of(cls, model: Model, results: tuple[str, ...]) -> "Program":
@@ -81,7 +67,7 @@ class Program(NamedTuple):
             structure,
             tuple(jax.ShapeDtypeStruct(kind.shape, kind.dtype) for kind in types),
             results,
-            _edition(type(model)),
+            edition(type(model)),
         )
 
     @property

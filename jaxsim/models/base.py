@@ -15,6 +15,7 @@ from jaxsim.models.parameters import Parameter, describe
 from jaxsim.models.results import Result
 
 MAX_ROUNDS = 1_000_000
+_EXACT = 2**24  # a sweep hands traced whole numbers over as float32
 
 
 class _Leaf:
@@ -102,10 +103,14 @@ class Model:
         for name in cls._traced_counts:
             if name not in parameters or parameters[name].kind != "count" or name in ("rounds", "max_rounds"):
                 raise InputError(f"{cls.__name__} cannot trace {name}: name whole numbers that set no shape")
-            parameters[name] = dataclasses.replace(parameters[name], traceable=True)
+            low, high = max(parameters[name].low, -_EXACT), min(parameters[name].high, _EXACT)
+            parameters[name] = dataclasses.replace(parameters[name], traceable=True, low=low, high=high)
         for field in dataclasses.fields(cls):
-            owner = next(base for base in cls.__mro__ if field.name in inspect.get_annotations(base))
-            if vars(owner).get("__dataclass_fields__", {}).get(field.name, field) is not field:
+            owner = next(b for b in cls.__mro__ if field.name in {*vars(b), *inspect.get_annotations(b)})
+            if (
+                owner is not Model
+                and vars(owner).get("__dataclass_fields__", {}).get(field.name) is not field
+            ):
                 raise InputError(
                     f"{cls.__name__} would lose {owner.__name__}'s default of {field.name}; repeat it there"
                 )

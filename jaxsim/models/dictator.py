@@ -39,6 +39,8 @@ class DictatorState(NamedTuple):
 
 
 class DictatorInfo(NamedTuple):
+    """Each agent's role and partner in one round."""
+
     is_dictator: Array  # bool[agents]
     partner: Array  # int[agents]
 
@@ -85,8 +87,8 @@ class Dictator(Model):
             raise InputError(f"peers must be at most {most} with {self.agents} agents; got {self.peers}")
         if self.max_rounds is not None and self.max_rounds < self.rounds:
             raise InputError(f"max_rounds must be at least rounds ({self.rounds}); got {self.max_rounds}")
-        if self.network is not None and self.network.agents != self.agents:
-            raise InputError(f"network has {self.network.agents} nodes, but agents is {self.agents}")
+        if self.network is not None:
+            self.network.require_agents(self.agents)
         low, high = self.aspiration_min, self.aspiration_max
         if not is_traced(low, high):
             refuse_where(low > high, "aspiration_min must not be above aspiration_max")

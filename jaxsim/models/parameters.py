@@ -160,13 +160,16 @@ def _members(annotation: Any, owner: type) -> set[Any]:
 def _kind(members: set[Any], default: Any) -> Kind:
     """By the annotation or, where that says nothing of it, by the default."""
     classes = {member for member in members if isinstance(member, type) and member not in (Any, object)}
-    holds_arrays = any(issubclass(member, jax.Array | np.ndarray) for member in classes)
+    arrays = {member for member in classes if issubclass(member, jax.Array | np.ndarray)}
+    numeric = {member for member in classes if issubclass(member, numbers.Number | np.bool_)}
     if classes == {bool} or classes == {int}:
         return "flag" if bool in classes else "count"
+    if classes - arrays - numeric and not isinstance(default, jax.Array):
+        return "setting"
     if any(issubclass(member, float | np.floating) or member is numbers.Real for member in classes):
-        return "data" if holds_arrays and np.ndim(default) else "number"
-    if holds_arrays or isinstance(default, jax.Array):
-        return "data"
+        return "data" if arrays and np.ndim(default) else "number"
+    if arrays or isinstance(default, jax.Array):
+        return "setting" if isinstance(default, tuple) else "data"
     return "number" if isinstance(default, float) else "setting"
 
 

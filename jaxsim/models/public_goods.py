@@ -36,12 +36,16 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 class PublicGoodsState(NamedTuple):
+    """The group between two rounds. A model's `traits` are further fields."""
+
     belief: Array  # float[levels]: the Dirichlet weights α that all Bayesian agents share
     types: Array  # int[3]: the numbers of Bayesian agents, free riders and cooperators
     round: Array  # int: rounds played
 
 
 class PublicGoodsInfo(NamedTuple):
+    """The choices of one round."""
+
     counts: Array  # int[levels]: how many agents chose each level
     counts_by_type: Array  # int[3, levels]
 

@@ -32,6 +32,11 @@ class Network:
         neighbours[:used] = self.neighbours[:used]
         return dataclasses.replace(self, neighbours=neighbours)
 
+    def require_agents(self, agents: int) -> None:
+        """Refuse a population of another size."""
+        if self.agents != agents:
+            raise InputError(f"network has {self.agents} nodes, but agents is {agents}")
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self.to_json() == other.to_json()
 

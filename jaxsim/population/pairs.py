@@ -1,6 +1,7 @@
 """Pairing agents at random, and going between the whole population and its two halves."""
 
 import operator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -44,7 +45,7 @@ class Pairs:
         return first, second
 
     def merge(self, state: State, first: State, second: State) -> State:
-        """Put both halves back in their places. A single number is taken from whichever half changed it."""
+        """Put both halves back in their places. A single number is taken from the half that changed it."""
 
         def changes(values: Array, *halves: Array) -> list[Array | None]:
             return [
@@ -52,16 +53,25 @@ class Pairs:
                 for agents, part in zip((self.first, self.second), halves, strict=True)
             ]
 
-        def whole(values: Array, parts: list[Array | None]) -> Array:
-            for agents, part in zip((self.first, self.second), parts, strict=True):
-                if part is not None and jnp.ndim(values):
-                    values = jnp.asarray(values).at[..., agents].set(part, unique_indices=True, **IN_BOUNDS)
-                elif part is not None:
+        def whole(path: Any, values: Array, parts: list[Any]) -> Array:
+            name, values = f"state{jax.tree_util.keystr(path)}", jnp.asarray(values)
+            changed = [
+                pair for pair in zip((self.first, self.second), parts, strict=True) if pair[1] is not None
+            ]
+            if not values.ndim and len(changed) == 2:
+                raise InputError(f"both halves changed {name}, a single number; keep it by agent, or in step")
+            for agents, part in changed:
+                with jax.numpy_dtype_promotion("standard"):
+                    if jnp.result_type(values, part) != values.dtype:
+                        raise InputError(f"{name} holds {values.dtype}, but a rule gave it {part.dtype}")
+                if values.ndim:
+                    values = values.at[..., agents].set(part, unique_indices=True, **IN_BOUNDS)
+                else:
                     values = part
             return values
 
         # With every look-up done first, the state is updated in place. XLA would otherwise copy it.
-        return jax.tree.map(whole, state, settled(jax.tree.map(changes, state, first, second)))
+        return jax.tree.map_with_path(whole, state, settled(jax.tree.map(changes, state, first, second)))
 
     def _is_as_split(self, values: Array, agents: Array, part: Array) -> bool:
         return part is values or any(
@@ -70,12 +80,12 @@ class Pairs:
 
     @property
     def is_first(self) -> Array:
-        """bool[agents]"""
+        """bool[agents]: whether each agent is the first of its pair."""
         return draws.invert(self.order) < len(self.first)
 
     @property
     def partner(self) -> Array:
-        """int[agents]"""
+        """int[agents]: the other agent of each one's pair."""
         return look_up(jnp.roll(self.order, len(self.first)), draws.invert(self.order))
 
 

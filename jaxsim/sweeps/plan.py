@@ -195,6 +195,13 @@ class Plan:
             "shared_draws": int(self.shared_draws),  # netCDF has no booleans
             **environment,
         }
+        if self.design.dims and not (self.shared_draws or self.summary):
+            # A run's key goes by its point's position, which a selection or a sort of the dataset would lose.
+            columns, dims = self.design.columns, zip(self.design.dims, self.design.shape, strict=True)
+            axes = {
+                dim: columns[dim].ravel().astype(str).tolist() if dim in columns else n for dim, n in dims
+            }
+            attributes["axes"] = json.dumps(axes)
         if self.only:
             attributes["only"] = " ".join(self.only)
         if self.summary:

@@ -1,7 +1,7 @@
 """Running one run of a saved sweep again."""
 
 import dataclasses
-import math
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -52,12 +52,7 @@ def replay(
     index = _position(runs, at or {})
     saved = runs.isel(index)
     swept = {str(name): label.item() for name, label in saved.coords.items() if not label.dims}
-    replication, point = swept.pop("replication"), 0
-    for dim in list(index)[:-1]:
-        # A table's points are labelled with their positions, which thus outlast a selection.
-        point = point * runs.sizes[dim] + (swept[dim] if dim == "point" else index[dim])
-    if "point" in swept and "point" not in index:
-        point += swept["point"] * math.prod(runs.sizes[dim] for dim in list(index)[:-1])
+    replication, point = swept.pop("replication"), _place_in_design(saved)
 
     only = runs.attrs.get("only", "").split()
     plan = Plan.checked(
@@ -81,11 +76,24 @@ def replay(
                 for key, now in machine.environment.items()
                 if runs.attrs[key] != now
             ]
-            cause = (
-                ", ".join(changed) or "the model's code or the dataset has changed, or this is part of a grid"
-            )
+            cause = ", ".join(changed) or "the model's code or the dataset has changed"
             raise InputError(f"the replay gives another {name} than the sweep holds: {cause}")
     return again
+
+
+def _place_in_design(run: xr.Dataset) -> int:
+    """By the axes as they were swept. With shared draws there are none, since the place does not matter."""
+    place = 0
+    for dim, labels in json.loads(run.attrs.get("axes", "{}")).items():
+        if dim not in run.coords:
+            raise InputError(f"these runs have lost their label {dim}, which a replay needs")
+        if isinstance(labels, int):  # a table's points are labelled with their positions
+            place = place * labels + run[dim].item()
+        elif (label := run[dim].to_numpy().astype(str).item()) in labels:
+            place = place * len(labels) + labels.index(label)
+        else:
+            raise InputError(f"the sweep had no {dim} of {label}")
+    return place
 
 
 def _position(runs: xr.Dataset, at: Mapping[str, Any]) -> dict[str, int]:

@@ -84,6 +84,9 @@ class Setups:
                 numbers = {name: np.broadcast_to(v, extent).flat[first] for name, v in columns.items()}
                 places[place] = len(members)
                 members.append(Setup(build(numbers), extent))
+                if skip_invalid:
+                    columns = {name: np.broadcast_to(v, extent)[accepted] for name, v in columns.items()}
+                _require_as_given(members[-1].model, build, columns)
         if not members:
             raise InputError(f"the model refuses every point: {refusal}")
         return cls(members, names, np.asarray(places[np.ix_(*codes)]), valid)
@@ -99,6 +102,23 @@ class Setups:
     def _within(self, box: tuple[slice, ...]) -> np.ndarray:
         cuts = zip(box, self.numbers.shape, strict=True)
         return self.numbers[tuple(cut if length > 1 else slice(None) for cut, length in cuts)]
+
+
+def _require_as_given(first: Model, build: Callable[[Columns], Model], columns: Columns) -> None:
+    """Runs get the swept numbers, and the first point's others. `__post_init__` must have left them so."""
+    try:
+        together = build(columns)
+    except ValueError:  # it takes one point at a time
+        together = build(columns := {name: values[-1] for name, values in columns.items()})
+    swept = as_fields(first, columns)
+    for name, parameter in first.parameters().items():
+        given, built = swept.get(name, getattr(first, name)), getattr(together, name)
+        is_number = parameter.scalar or parameter.kind == "weights"
+        if is_number and built is not given and not np.all(np.asarray(built) == np.asarray(given)):
+            raise InputError(
+                f"{type(first).__name__}.__post_init__ changes {name} from point to point, which a sweep "
+                "cannot follow; compute the value in the rule that uses it"
+            )
 
 
 def _codes(design: Design, dim: str, names: list[str]) -> np.ndarray:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsim import InputError, Network, PublicGoods, PublicGoodsState, draws, parameter, population
+from jaxsim import Network, PublicGoods, PublicGoodsState, draws, parameter, population
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,8 +29,8 @@ class LocalView(PublicGoods, traced=("sample",)):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.network is not None and self.network.agents != self.agents:
-            raise InputError(f"network has {self.network.agents} nodes, but agents is {self.agents}")
+        if self.network is not None:
+            self.network.require_agents(self.agents)
 
     @population.transition
     def init(self, key: Array) -> PublicGoodsState:

@@ -32,6 +32,7 @@ FUNCTIONS = {
     "scan": lambda x, i: lax.scan(lambda top, row: (jnp.maximum(top, row), top), -x[0], x, reverse=True)[1],
     "loop": lambda x, i: lax.fori_loop(0, 4, lambda k, c: (c[1], c[2], x[k + i]), (jnp.zeros(3),) * 3)[0],
     "branch": lambda x, i: lax.cond(x[0, 0] > 0, lambda: x, lambda: -x[::-1]),
+    "gradient past the end": lambda x, i: jax.grad(lambda y: y[jnp.argsort(x[:, 1]) * 2].sum())(x[:, 0]),
     "custom rule": lambda x, i: jax.nn.relu(x),
     "nothing mapped": lambda x, i: jnp.arange(3) + i,
 }

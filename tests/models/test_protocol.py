@@ -61,6 +61,8 @@ def test_a_default_that_would_be_ignored_is_refused():
         (np.ndarray | None, None, "data"),
         (tuple[float, ...], (0.5,), "setting"),
         (str, "a", "setting"),
+        (float | str, "auto", "setting"),
+        (float | tuple, (1.0, 2.0), "setting"),
     ],
 )
 def test_a_fields_kind_does_not_depend_on_its_spelling(annotation, default, kind):
@@ -150,3 +152,75 @@ def test_a_rule_that_is_edited_between_sweeps_takes_effect():
     jaxsim.sweep(Edited())
     Edited.learn = lambda self, belief, counts: belief.at[1:].set(0)
     assert jaxsim.sweep(Edited()).counts.sel(round=2, level=0) == 100
+
+
+def extra():
+    return 1
+
+
+SETTINGS = {"factor": 1}
+
+
+def test_a_redefined_helper_or_global_takes_effect(monkeypatch):
+    class Helped(Counter):
+        def step(self, state, key):
+            return state + extra() * SETTINGS["factor"], None
+
+    assert jaxsim.sweep(Helped()).total == 7
+    monkeypatch.setitem(globals(), "extra", lambda: 10)
+    assert jaxsim.sweep(Helped()).total == 70
+    monkeypatch.setitem(SETTINGS, "factor", 2)
+    assert jaxsim.sweep(Helped()).total == 140
+    assert engine.Program.of(Helped(), ("total",)) == engine.Program.of(Helped(), ("total",))
+
+
+@pytest.mark.parametrize("field", ["stride", "half"])
+@pytest.mark.parametrize("skip_invalid", [False, True])
+def test_a_field_that_post_init_computes_from_a_swept_one_is_refused(field, skip_invalid):
+    class Derived(Counter):
+        half: float = 0.5
+
+        def __post_init__(self):
+            object.__setattr__(self, field, np.minimum(self.half, 1))
+            super().__post_init__()
+
+    with pytest.raises(InputError, match=f"__post_init__ changes {field} from point to point"):
+        jaxsim.sweep(Derived(), {"half": [0, 1, 2]}, skip_invalid=skip_invalid)
+
+
+def test_a_plain_mixins_default_is_not_dropped():
+    class Fast:
+        stride: float = 5.0
+
+    class Mixed(Fast, Counter):
+        pass
+
+    with pytest.raises(InputError, match="would lose Fast's default of stride"):
+        Mixed()
+
+
+def test_a_traced_whole_number_stays_exact():
+    class Counted(Counter, traced=["size"]):
+        size: int = 1
+
+    with pytest.raises(InputError, match="size must be a whole number from -16,777,216 to 16,777,216"):
+        jaxsim.sweep(Counted(), {"size": [1, 2**24 + 1]})
+
+
+@pytest.mark.parametrize(
+    ("first", "message"),
+    [
+        (0.0, "both halves changed state.total"),
+        (np.zeros(10, np.int32), "holds int32, but a rule gave it float32"),
+    ],
+)
+def test_merging_loses_no_change(first, message):
+    class Tallying(Dictator):
+        def traits(self, agents, key):
+            return {"total": first}
+
+        def learn(self, agents, signal, kind):
+            return agents._replace(total=signal if np.ndim(first) else signal.sum())
+
+    with pytest.raises(InputError, match=message):
+        jaxsim.sweep(Tallying(agents=10))

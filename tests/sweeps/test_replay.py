@@ -39,7 +39,7 @@ def test_what_cannot_be_replayed_is_refused():
             "version 0 of the draws.*use jaxsim 0.1.0",
         ),
         (runs.drop_attrs(), AT, "do not say how they were made"),
-        (runs.sel(memory=[np.inf]), AT, "the replay gives another counts"),
+        (runs.assign(counts=runs.counts + 1), AT, "the replay gives another counts"),
     ]:
         with pytest.raises(InputError, match=message):
             jaxsim.replay(source, at)
@@ -48,3 +48,14 @@ def test_what_cannot_be_replayed_is_refused():
 def test_a_users_own_labels_are_not_fields():
     runs = jaxsim.sweep(PublicGoods(), GRID, replications=3).assign_coords(study="pilot")
     xr.testing.assert_equal(jaxsim.replay(runs, AT), runs.sel(AT))
+
+
+def test_a_selection_or_a_sort_replays_the_same_run():
+    over = {"tremble": [0, 0.1, 1 / 3], "memory": [float("inf"), 1]}
+    runs = jaxsim.sweep(jaxsim.PublicGoods(), over, replications=2)
+    expected = runs.counts.sel(tremble=1 / 3, memory=1, replication=1)
+    for changed, at in [
+        (runs.sortby("memory").isel(tremble=[2, 0]), {"tremble": 1 / 3, "memory": 1}),
+        (runs.sel(tremble=1 / 3), {"memory": 1}),
+    ]:
+        assert (jaxsim.replay(changed, {**at, "replication": 1}).counts == expected).all()

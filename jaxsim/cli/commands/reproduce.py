@@ -10,7 +10,8 @@ from jaxsim.cli import options
 
 def reproduce(
     paper: Annotated[
-        str | None, typer.Argument(metavar="[PAPER]", help="public-goods or dictator. By default both.")
+        str | None,
+        typer.Argument(metavar="[PAPER]", help="public-goods, dictator or open-questions. By default all."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the report goes.")] = Path("report"),
     seed: options.Seed = 0,
