@@ -9,6 +9,7 @@ import psutil
 
 from jaxsim.errors import InputError
 
+_NEGLIGIBLE = 2**20  # bytes; a small sweep would spend half of its time asking for the limits
 _PROCESS = Path("/proc/self")
 # For each version of control groups: the files of the limit and of the use, and the statistics' prefix.
 _CGROUP_FILES = {
@@ -24,6 +25,8 @@ def free_bytes() -> int:
 
 def require_memory(needed: int, what: str, advice: str, free: int | None = None) -> None:
     """`free` is for memory other than this process's own, such as a card's."""
+    if free is None and needed < _NEGLIGIBLE:
+        return
     free = free_bytes() if free is None else free
     if needed > 0.9 * free:
         raise InputError(

@@ -23,7 +23,7 @@ class _Budget(NamedTuple):
     result_bytes: int
 
 
-_CPU = _Budget(at_once=25_000, wide_row=2**16, row=2**21, result_bytes=2**24)
+_CPU = _Budget(at_once=25_000, wide_row=2**17, row=2**21, result_bytes=2**24)
 _ACCELERATOR = _Budget(at_once=2**25, wide_row=2**24, row=2**27, result_bytes=2**28)
 
 

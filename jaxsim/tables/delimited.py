@@ -83,7 +83,7 @@ def read_cells(
     as_text: Collection[int] | None = None,
 ) -> pd.DataFrame:
     """The rows after the first `skip`, indexed by their number in the file. By default all is text."""
-    widths = itertools.islice(map(len, _checked_rows(path, encoding, delimiter)), skip, None)
+    widths = itertools.islice(_widths(path, encoding, delimiter), skip, None)
     cells = pd.read_csv(
         path,
         sep=r"\s+" if delimiter == " " else delimiter,
@@ -121,6 +121,15 @@ def _delimiter(lines: list[str], wanted: Wanted) -> str:
         return max(matches, key=matches.__getitem__)
     worded = "".join(line for line in lines if any(map(str.isalpha, line)))
     return sniff(lines, "".join(each for each in candidates if each in worded)) or DELIMITERS[0]
+
+
+def _widths(path: Path, encoding: str, delimiter: str) -> Iterator[int]:
+    """How many cells each row has. Without quotation marks, counting is far faster than splitting."""
+    if delimiter == " " or b'"' in path.read_bytes():
+        yield from map(len, _checked_rows(path, encoding, delimiter))
+        return
+    with path.open(encoding=encoding, newline="") as file:
+        yield from (line.count(delimiter) + 1 for line in file)
 
 
 def _checked_rows(path: Path, encoding: str, delimiter: str) -> Iterator[list[str]]:

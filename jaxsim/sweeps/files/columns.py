@@ -64,7 +64,7 @@ def gridded(
     found = [_labels(table, dim, dim in outer and dim != "point", retype) for dim in dims]
     shape = tuple(len(labels) for _, labels in found)
     places = np.ravel_multi_index([codes for codes, _ in found], shape) if dims else np.zeros(len(table), int)
-    if len(np.unique(places)) < len(table):
+    if pd.Index(places).has_duplicates:
         raise InputError(f"{path} has the same row twice, or its columns are no longer in their order")
     if (size := int(np.prod(shape))) != len(table):
         raise InputError(f"{path} is incomplete: it has {len(table):,} rows of {size:,}")
