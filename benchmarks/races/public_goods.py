@@ -32,8 +32,10 @@ def groups(track: Track) -> None:
     for tremble, agents in itertools.product((0.0, 0.1), (100, 1000, 10**6)):
         model = jaxsim.PublicGoods.preset("C", agents=agents, tremble=tremble)
         entries = [swept("jaxsim", model, None, runs)]
+        # The fastest peer does the whole job, and so pays for fresh pages of memory as jaxsim does.
+        parts = dict.fromkeys(peers, 5) | {"Numba, own sampler": 1}
         entries += [
-            Entry(name, functools.partial(peer, runs // 5, agents, tremble), 5)
+            Entry(name, functools.partial(peer, runs // parts[name], agents, tremble), parts[name])
             for name, peer in peers.items()
         ]
         work = f"public goods, {agents:,} agents{', `tremble`' * (tremble > 0)} × {runs:,}"

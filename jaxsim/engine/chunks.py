@@ -10,7 +10,7 @@ from jaxsim.engine.run import Shapes, shapes_of
 _VECTOR = 32  # with fewer lanes, XLA's CPU kernels take longer for a row, not less
 _FEW_POINTS = 5  # up to here, drawing anew for each point is cheaper than padding to `_VECTOR` lanes
 _LEAST_SHAREABLE = 0.15  # of a round's work
-_CALL_WORK = 2**28  # on a CPU, enough to hide the cost of a call
+_CALL_WORK = 2**30  # on a CPU, enough to hide the cost of a call
 _SMALLEST_CARD = 6 * 10**9  # the bytes that JAX may use of 8 GB
 
 
@@ -60,7 +60,7 @@ def chunk_shape(
     if on_cpu and not in_turn and rows_per_worker >= _VECTOR // 4:  # padding is cheaper than part of a vector
         rows_per_worker = max(rows_per_worker, _VECTOR)
     # With few chunks for each worker, the last would keep one busy while the others wait.
-    while rows > 1 and rows * (4 if in_turn or (on_cpu and rows > 4 * _VECTOR) else 1) > rows_per_worker:
+    while rows > 1 and rows * (8 if in_turn or (on_cpu and rows > 4 * _VECTOR) else 1) > rows_per_worker:
         rows = _VECTOR if not in_turn and _VECTOR < rows < 4 * _VECTOR else max(1, rows // 4)
     return ChunkShape(rows, lanes)
 
