@@ -45,4 +45,5 @@ def summarise(runs: xr.Dataset) -> xr.Dataset:
             part[...] = moments.merged(part, moments.of(result.variable[slab].to_numpy(), axis))
         dims = ["statistic" if dim == "replication" else dim for dim in result.dims]
         summary[name] = (dims, moments.statistics(total, axis))
+    summary.attrs = {name: value for name, value in summary.attrs.items() if name != "axes"}  # for replays
     return summary.assign_attrs(replications=runs.sizes["replication"])

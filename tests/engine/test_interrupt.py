@@ -8,7 +8,7 @@ import jaxsim
 from jaxsim.engine import compiling
 
 
-def test_ctrl_c_ends_a_run_that_would_take_hours_and_frees_its_thread(monkeypatch):
+def test_ctrl_c_ends_a_run_that_would_take_minutes_and_frees_its_thread(monkeypatch):
     workers, ready = [], compiling.jax.block_until_ready
 
     def interrupt_after_a_stretch(progress):
@@ -18,9 +18,14 @@ def test_ctrl_c_ends_a_run_that_would_take_hours_and_frees_its_thread(monkeypatc
         return ready(progress)
 
     monkeypatch.setattr(compiling.jax, "block_until_ready", interrupt_after_a_stretch)
-    with pytest.raises(KeyboardInterrupt):
-        jaxsim.sweep(jaxsim.Dictator(10**6, 10**6))
-    workers[0].join(120)
+    # Tests that a shell runs in the background inherit an ignored Ctrl-C.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            jaxsim.sweep(jaxsim.Dictator(10**6, 10**4))
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    workers[0].join(30)
     assert not workers[0].is_alive()
 
 

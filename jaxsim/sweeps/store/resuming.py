@@ -47,7 +47,7 @@ def _differences(
         yield from compare("model", *models)
     yield from compare("summary", str(stored.is_summary), str(plan.summary))
     for name in (*attributes, "only", "precision"):
-        if name not in ("model", "fields", "replications", *_MAY_DIFFER):
+        if name not in ("model", "fields", "axes", "replications", *_MAY_DIFFER):
             yield from compare(name, stored.attributes.get(name), attributes.get(name))
     yield from compare("the list of results", list(stored.dtypes), list(plan.variables))
     yield from compare("the list of dimensions", stored.dims, list(plan.dims))
